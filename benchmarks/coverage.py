@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import statsmodels.api as sm
 from scipy import stats
-from statsmodels import datasets
 
 import rarelogit as rl
 from rarelogit._arrays.threads import thread_map
@@ -125,7 +125,7 @@ def lengths() -> bool:
 def real_data() -> dict[str, tuple[pd.DataFrame, pd.Series]]:
     """The flights; poor health in RAND's insurance experiment; poor marriages in Fair's survey."""
     flights = rl.load_flights()
-    rand, fair = datasets.randhie.load_pandas().data, datasets.fair.load_pandas().data
+    rand, fair = sm.datasets.randhie.load_pandas().data, sm.datasets.fair.load_pandas().data
     return {
         "flights": (flights[rl.FLIGHT_COVARIATES], flights["diverted"] == 1),
         "RAND": (rand[["mdvis", "lncoins", "idp", "lpi", "physlm", "disea"]], rand["hlthp"] == 1),
@@ -164,6 +164,35 @@ def real() -> bool:
     return holds
 
 
+def _target(x: np.ndarray, y: np.ndarray, pi0: float) -> np.ndarray:
+    """What undersampling with an offset aims at, also if the model is wrong."""
+    options = {"var_weights": np.where(y, 1, pi0), "offset": np.full(len(y), -np.log(pi0))}
+    return sm.GLM(1.0 * y, sm.add_constant(x), sm.families.Binomial(), **options).fit().params
+
+
+def _with_and_without_guard(x: np.ndarray, y: np.ndarray, pi0: float, rng: Any) -> np.ndarray:
+    rows = np.sort(rng.integers(len(y), size=len(y)))
+    fit = rl.fit(x[rows], y[rows], rl.Undersampling(pi0, "offset"), rng=rng)
+    wald = fit.params[:, None] + np.outer(stats.norm.ppf(0.975) * fit.se, [-1, 1])
+    return np.array([wald, fit.conf_int()])
+
+
+def misfits() -> bool:
+    """The likelihoods, on real data, where no model is exactly right."""
+    print("| data | fit | Wald's | default |\n|---|---|--:|--:|")
+    holds = True
+    for name, (frame, events) in real_data().items():
+        x, y = np.ascontiguousarray(frame, float), events.to_numpy()
+        for fit, pi0 in {"full data": 1.0, "offset, 1:5": 5 * y.mean() / (1 - y.mean())}.items():
+            target, rngs = _target(x, y, pi0), np.random.default_rng(0).spawn(1000)
+            limits = np.array([*thread_map(partial(_with_and_without_guard, x, y, pi0), rngs)])
+            covered = ((limits[..., 0] <= target) & (target <= limits[..., 1])).sum(axis=0)
+            holds &= not misses(covered[1], np.array(len(rngs))).any()
+            wald, default = 100 * covered.min(axis=1) / len(rngs)
+            print(f"| {name} | {fit} | {wald:.1f} | {default:.1f} |", flush=True)
+    return holds
+
+
 def _clustered_fit(clusters: int, rng: np.random.Generator) -> np.ndarray:
     # A shock for each cluster, with mean one, multiplies risks that are small: the slopes survive.
     labels = np.repeat(np.arange(clusters), 20_000 // clusters)
@@ -191,7 +220,9 @@ def clustered() -> bool:
 
 
 def main(names: list[str]) -> int:
-    sections = {section.__name__: section for section in (simulated, lengths, real, clustered)}
+    sections = {
+        section.__name__: section for section in (simulated, lengths, real, misfits, clustered)
+    }
     failed = []
     for name in names or sections:
         print(f"\n## {name}\n")

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rarelogit._arrays.columns import listed
-from rarelogit.estimators.intervals import Intervals
+from rarelogit.estimators.intervals import CASES_PER_COEFFICIENT, Intervals
 
 if TYPE_CHECKING:
     from rarelogit.estimators.results import FitResult
 
 LINE_WIDTH = 80
-CASES_PER_COEFFICIENT = 10
 FEW_ROWS = 20
 
 
@@ -54,6 +53,11 @@ def _notes(result: "FitResult", intervals: Intervals) -> Iterator[str]:
         yield f"Profile likelihood for {named([*intervals.signed_roots])}, where cases are few."
     if intervals.moved.any():
         yield f"Moved by the estimated bias: the interval and test for {named(intervals.moved)}."
+    if intervals.guard:
+        yield (
+            f"Widened to the jackknife's: the interval and test for {named(intervals.guard.misfit)}"
+            ", where the residuals show more variance than the model and its se allow."
+        )
     if getattr(result.scheme, "prevalence", None) and not intervals.margin:
         yield "This fit cannot use the known prevalence to shorten the intercept's interval."
     for reason, which in intervals.reasons.items():

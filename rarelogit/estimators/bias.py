@@ -31,8 +31,7 @@ class Firth:
     likelihood: Likelihood
 
     def value(self, theta: np.ndarray) -> float:
-        _, information = self.likelihood.derivatives(theta)
-        assert information is not None
+        _, information = self.likelihood.score_and_information(theta)
         return self.likelihood.value(theta) + np.linalg.slogdet(information).logabsdet / 2
 
     def derivatives(self, theta: np.ndarray, with_information: bool = True) -> Derivatives:
@@ -41,8 +40,7 @@ class Firth:
         In place of minus the Hessian it gives the sum of (1 + h) v zz'. That is an upper bound, and
         is exact for a dummy that separates.
         """
-        score, information = self.likelihood.derivatives(theta)
-        assert information is not None
+        score, information = self.likelihood.score_and_information(theta)
         try:
             root = inverse_root(information)
         except ConvergenceError:  # The penalty is -inf here, and NaN makes the solver back off.
@@ -72,8 +70,7 @@ def king_zeng_shift(
 
     step = root.T @ likelihood.add_up(theta, terms, dense=True)[0]
     shift = root @ step
-    score, information = likelihood.derivatives(theta + shift)
-    assert information is not None
+    score, information = likelihood.score_and_information(theta + shift)
     changes = np.linalg.eigvalsh(root.T @ information @ root)
     # The score shows the information on the way too, where a far-out row may come and go.
     on_the_way = np.linalg.norm(root.T @ score) / np.maximum(np.linalg.norm(step), SMALL_SHIFT)

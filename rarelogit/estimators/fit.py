@@ -158,6 +158,5 @@ def log_likelihood(
     if theta.shape != (sample.rows.width,):
         raise ValueError(f"theta must have shape ({sample.rows.width},), not {theta.shape}.")
     likelihood = replace(sample, rows=replace(sample.rows, centre=None)).likelihood
-    score, information = likelihood.derivatives(theta)
-    assert information is not None
+    score, information = likelihood.score_and_information(theta)
     return LogLikelihood(likelihood.value(theta), score, information, likelihood.meat(theta))

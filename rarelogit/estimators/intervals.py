@@ -1,7 +1,8 @@
 """Intervals and tests, once a method has been chosen for them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
@@ -14,6 +15,8 @@ from rarelogit.estimators.profile import Profile
 # Less would cost at most 1.3 points of a coverage of 95%.
 HARMLESS_BIAS = 1 / 3
 USUAL_SIZE = 0.05
+# With fewer, no interval is promised to cover.
+CASES_PER_COEFFICIENT = 10
 UNDECIDED = "withheld: cases are too few; compare log_likelihood with and without these columns"
 
 
@@ -36,6 +39,13 @@ class JointTest:
     df: int
     pvalue: float
     method: str
+
+
+class Guard(NamedTuple):
+    """Where the model is a ``misfit``, no interval is shorter than the jackknife's."""
+
+    misfit: np.ndarray
+    jackknife: "Intervals"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +72,7 @@ class Intervals:
     lyapunov: float = np.nan
     # Added to the intercept's standard error in its interval, for a known prevalence.
     margin: float = 0.0
+    guard: Guard | None = None
 
     @cached_property
     def se(self) -> np.ndarray:
@@ -87,6 +98,11 @@ class Intervals:
         with np.errstate(divide="ignore", invalid="ignore"):
             statistics = (self.params - self.bias * self.moved - null) / self.scale
         statistics[list(self.signed_roots)] = list(self.signed_roots.values())
+        if self.guard:
+            # The test that rejects less, as a normal deviate.
+            other = np.abs(ndtri(self.guard.jackknife.pvalues(null) / 2))
+            is_weaker = self.guard.misfit & (other < np.abs(statistics))
+            statistics[is_weaker] = np.copysign(other, statistics)[is_weaker]
         statistics[self.withheld] = np.nan
         return statistics
 
@@ -97,6 +113,8 @@ class Intervals:
         limits = _around(self.params, self.bias, self.scale, _quantile(level, self.df))
         for j, profile in self.profiles.items():
             limits[j] = [profile.limit(side * ndtri((1 + level) / 2)) for side in (-1, 1)]
+        if self.guard:
+            _widen(limits, self.guard.jackknife.limits(level), self.guard.misfit)
         limits[self.withheld] = np.nan
         return limits
 
@@ -111,13 +129,22 @@ class Intervals:
         for profile in self.profiles.values():
             for side in (-1, 1):
                 end = profile.params_at(side * ndtri((1 + level) / 2)) @ z
-                limits = np.column_stack(
-                    [np.minimum(limits[:, 0], end), np.maximum(limits[:, 1], end)]
-                )
+                _widen(limits, np.c_[end, end], slice(None))
+        if self.guard:
+            others = self.guard.jackknife.limits_for(z, level)
+            _widen(limits, others, z[self.guard.misfit].any(axis=0))
         limits[z[self.withheld].any(axis=0)] = np.nan
         return limits
 
     def joint_test(self, indices: list[int]) -> JointTest:
+        own = self._joint_test(indices)
+        if self.guard and self.guard.misfit[indices].any():
+            other = self.guard.jackknife.joint_test(indices)
+            if other.pvalue > own.pvalue:
+                return replace(other, method=f"jackknife, {other.method}")
+        return own
+
+    def _joint_test(self, indices: list[int]) -> JointTest:
         count = len(indices)
         if self.withheld[indices].any():
             return JointTest(np.nan, count, np.nan, "withheld")
@@ -162,6 +189,11 @@ class Intervals:
         if trusted := [j for j in indices if j not in self.signed_roots]:
             bounds.append(self._wald_statistic(trusted)[0])
         return float(max(bounds))
+
+
+def _widen(limits: np.ndarray, others: np.ndarray, which: np.ndarray | slice) -> None:
+    limits[which, 0] = np.minimum(limits[which, 0], others[which, 0])
+    limits[which, 1] = np.maximum(limits[which, 1], others[which, 1])
 
 
 def _quantile(level: float, df: np.ndarray) -> np.ndarray:

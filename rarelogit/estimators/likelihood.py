@@ -12,12 +12,19 @@ from rarelogit._arrays.rows import Rows
 from rarelogit._arrays.threads import add_terms
 from rarelogit.schemes import PerRow
 
+# The rows with a larger residual are the cases, and the controls that were given a high risk.
+LARGE_RESIDUAL = 0.1
+
 
 class Derivatives(NamedTuple):
-    """The gradient of an objective, and minus its Hessian if that was asked for."""
+    """The gradient of an objective, and minus its Hessian if that was asked for.
+
+    With the Hessian, a likelihood notes its ``surprises``: the rows that have a large residual.
+    """
 
     score: np.ndarray
     information: np.ndarray | None = None
+    surprises: np.ndarray | None = None
 
 
 class Fitted(NamedTuple):
@@ -70,11 +77,25 @@ class Likelihood:
         return float(self.rows.over_blocks(block_value, np.add))
 
     def derivatives(self, theta: np.ndarray, with_information: bool = True) -> Derivatives:
-        def terms(fitted: Fitted) -> list[np.ndarray]:
-            score = fitted.z.total(fitted.residual)
-            return [score, fitted.z.gram(fitted.variance)] if with_information else [score]
+        if not with_information:
+            return Derivatives(
+                *self.add_up(theta, lambda fitted: [fitted.z.total(fitted.residual)])
+            )
+        surprises = np.empty(len(self.y), bool)
 
-        return Derivatives(*self.add_up(theta, terms))
+        def terms(fitted: Fitted) -> list[np.ndarray]:
+            residual = fitted.residual
+            score = fitted.z.total(residual)
+            np.greater(np.abs(residual, out=residual), LARGE_RESIDUAL, out=surprises[fitted.rows])
+            return [score, fitted.z.gram(fitted.variance)]
+
+        score, information = self.add_up(theta, terms)
+        return Derivatives(score, information, surprises)
+
+    def score_and_information(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        score, information, _ = self.derivatives(theta)
+        assert information is not None
+        return score, information
 
     def meat(self, theta: np.ndarray) -> np.ndarray:
         """The sum of the rows' squared scores. T is squared too: copies are one observation."""

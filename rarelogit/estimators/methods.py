@@ -13,8 +13,8 @@ from rarelogit.estimators import sandwich
 from rarelogit.estimators._solver.restrict import HigherGround
 from rarelogit.estimators._solver.search import EXACT, Accuracy, Peak, Search
 from rarelogit.estimators.bias import king_zeng_shift
-from rarelogit.estimators.influence import Influence
-from rarelogit.estimators.intervals import Intervals
+from rarelogit.estimators.influence import Influence, Shape
+from rarelogit.estimators.intervals import CASES_PER_COEFFICIENT, Guard, Intervals
 from rarelogit.estimators.profile import Profiler
 from rarelogit.estimators.sample import Sample
 from rarelogit.schemes import Scheme, Undersampling
@@ -29,6 +29,8 @@ MAX_EXPECTED_SE = 2.0
 MIN_CLUSTERS = 3.0
 # With few cases, a sandwich below this share of the model's variance lacks residuals, not noise.
 MIN_SHARE_OF_MODEL = 0.5
+# Where the sandwich exceeds the model's variance by this factor, the model's interval covers 92.6%.
+MAX_EXCESS = 1.2
 MAX_RESTARTS = 4
 # Likelihood ratios must be computed while the rows are at hand, and their number doubles.
 MAX_COLUMNS_FOR_ALL_SETS = 4
@@ -144,7 +146,8 @@ class Method:
         while True:
             profiler = Profiler(peak, firth=True, may_rise=restarts < MAX_RESTARTS)
             try:
-                return _with_profiles(self._wald(peak), profiler, everything, coding, null)
+                profiled = _with_profiles(self._wald(peak), profiler, everything, coding, null)
+                return _guarded(profiled, peak, Influence(peak, of_all_rows=False).shape(None))
             except HigherGround as found:
                 peak, restarts = self.search.climb_on(peak, found.theta), restarts + 1
 
@@ -152,13 +155,12 @@ class Method:
         self, peak: Peak, coding: Coding | None, null: np.ndarray | None
     ) -> Intervals:
         """Wald's interval where the likelihood is near a parabola, and the profile elsewhere."""
-        bias, is_trusted = Influence(peak, of_all_rows=False).bias_and_trust(None)
-        wald = self._wald(peak)
-        wald = wald if self.bias_correction else replace(wald, bias=bias)
-        if is_trusted.all():
-            return wald
-        profiler = Profiler(peak, firth=False, may_rise=False)
-        return _with_profiles(wald, profiler, np.flatnonzero(~is_trusted).tolist(), coding, null)
+        shape, intervals = Influence(peak, of_all_rows=False).shape(None), self._wald(peak)
+        intervals = intervals if self.bias_correction else replace(intervals, bias=shape.bias)
+        if profiled := np.flatnonzero(~shape.is_trusted).tolist():
+            profiler = Profiler(peak, firth=False, may_rise=False)
+            intervals = _with_profiles(intervals, profiler, profiled, coding, null)
+        return _guarded(intervals, peak, shape)
 
     def _by_sandwich(self, sample: Sample, peak: Peak, clusters: np.ndarray | None) -> Intervals:
         """A t interval, with as many degrees of freedom as there are rows that carry the meat."""
@@ -174,7 +176,7 @@ class Method:
         if from_all_rows:
             meat, fourth = sandwich.AllRows(sample, peak).meat(clusters)
             method = "sandwich from all rows"
-        df = effective_rows = np.maximum(1, variances(meat) ** 2 / np.maximum(fourth, TINY))
+        df = effective_rows = _degrees_of_freedom(variances(meat), fourth)
         doubts, count = {}, None
         if clusters is not None:
             clustered = sandwich.cluster_meat(influence, clusters[sample.counted], is_jackknife)
@@ -182,7 +184,7 @@ class Method:
             doubts[FEW_CLUSTERS], count = clustered.effective < MIN_CLUSTERS, clustered.clusters
         root = peak.params_root @ root_of(meat)
         plain = self._wald(peak)
-        bias, is_trusted = influence.bias_and_trust(own)
+        bias, is_trusted, _ = influence.shape(own)
         bias += plain.params - peak.params  # What a bias correction has not removed.
         is_biased = np.abs(bias) > MAX_BIAS * row_lengths(root)
         doubts[FEW_RESIDUALS] = ~is_trusted & (variances(meat) < MIN_SHARE_OF_MODEL)
@@ -195,6 +197,28 @@ class Method:
             reasons=_first_reasons(doubts),
             effective_rows=effective_rows if is_jackknife else None,
         )  # fmt: skip
+
+
+def _degrees_of_freedom(variances: np.ndarray, fourth: np.ndarray) -> np.ndarray:
+    return np.maximum(1, variances**2 / np.maximum(fourth, TINY))
+
+
+def _guarded(intervals: Intervals, peak: Peak, shape: Shape) -> Intervals:
+    """Let the jackknife widen the intervals whose variance the residuals contradict.
+
+    With few cases for each coefficient, residuals are too noisy to contradict anything.
+    """
+    misfit, y = shape.excess > MAX_EXCESS, peak.likelihood.y
+    if not misfit.any() or np.bincount(y).min() < CASES_PER_COEFFICIENT * len(misfit):
+        return intervals
+    influence = Influence(peak, of_all_rows=True)
+    meat, fourth = influence.jackknife()
+    root, df = (
+        peak.params_root @ root_of(meat),
+        _degrees_of_freedom(influence.variances(meat), fourth),
+    )
+    jackknife = Intervals("jackknife", intervals.params, root, np.zeros(len(df)), df)
+    return replace(intervals, guard=Guard(misfit, jackknife))
 
 
 def _with_profiles(
@@ -249,6 +273,7 @@ def _with_known_prevalence(intervals: Intervals, y: np.ndarray) -> Intervals:
     Both counts are fixed, so they add no bias either. With weak slopes little variance is left, and
     the error is mostly of second order in theirs. The margin allows for that.
     """
+    guard = intervals.guard
     root, cases, controls = intervals.root, np.count_nonzero(y), np.count_nonzero(~y)
     gain, lengths, first = 1 / cases + 1 / controls, row_lengths(root), np.eye(len(root))[0]
     direction = np.linalg.lstsq(root / lengths[:, None], first)[0]
@@ -259,4 +284,5 @@ def _with_known_prevalence(intervals: Intervals, y: np.ndarray) -> Intervals:
         root=root - (1 - np.sqrt(1 - share)) / size * np.outer(root @ direction, direction),
         bias=intervals.bias + first * (1 / cases - 1 / controls) / 2 * intervals.bias.any(),
         margin=float(gain * np.sqrt(len(root))),
+        guard=guard and guard._replace(jackknife=_with_known_prevalence(guard.jackknife, y)),
     )

@@ -64,8 +64,7 @@ class Profiler:
         self.likelihood = likelihood = condensed(peak)
         root = peak.root
         if likelihood is not peak.likelihood:
-            _, information = likelihood.derivatives(peak.theta)
-            assert information is not None
+            _, information = likelihood.score_and_information(peak.theta)
             root = inverse_root(information)
         objective = Firth(likelihood) if firth else likelihood
         self.surface = Surface(objective, peak.theta, root, is_bound=firth, may_rise=may_rise)

@@ -50,8 +50,9 @@ class FitResult:
     A likelihood gets Wald intervals, and profile intervals where a coefficient rests on few cases
     or the fit is Firth's. Weighted undersampling gets the sandwich from all rows if the dropped
     ones were passed too, and otherwise the jackknife. A sandwich comes with a t quantile. An
-    interval is moved by the estimated bias where that exceeds a third of a standard error. One
-    that cannot be trusted is NaN, and the printed result says why.
+    interval is moved by the estimated bias where that exceeds a third of a standard error. A
+    likelihood's is widened to the jackknife's where the residuals contradict the model's variance.
+    One that cannot be trusted is NaN. The printed result names all of these.
 
     A pickle of a result is for the same version of the package only.
     """

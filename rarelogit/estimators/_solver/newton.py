@@ -47,10 +47,11 @@ class Pass(IntEnum):
 
 
 class Solution(NamedTuple):
-    """The maximiser, and the information from before the last Newton step."""
+    """The maximiser, with the information and the surprises from before the last Newton step."""
 
     theta: np.ndarray
     information: np.ndarray
+    surprises: np.ndarray | None
 
 
 class NotSettled(ConvergenceError):
@@ -92,7 +93,7 @@ def maximise(
         size = abs(here.score @ step) ** 0.5
         is_exact = kind == Pass.EXACT_INFORMATION or (kind > Pass.SCORE and rough is None)
         if size < tolerance and is_exact and is_settled(theta, step, size):
-            return Solution(theta + step, curvature)
+            return Solution(theta + step, curvature, here.surprises)
         is_guessed = count == 0 and here.information is None
         contraction = min(GUESS_CONTRACTION if is_guessed else 1.0, size / previous)
         # With fresh curvature the error is squared at each step; otherwise it shrinks by a factor.

@@ -49,7 +49,8 @@ def starting_point(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray | Non
     if has_pilot(likelihood):
         pilot = in_single_precision(_pilot(likelihood))
         try:
-            return maximise(pilot, _first_step(pilot), PILOT_TOLERANCE, cheapest=Pass.SCORE)
+            found = maximise(pilot, _first_step(pilot), PILOT_TOLERANCE, cheapest=Pass.SCORE)
+            return found.theta, found.information
         except ConvergenceError:
             pass  # A rare dummy can be constant in the pilot.
     return _first_step(likelihood), None
@@ -62,8 +63,7 @@ def _first_step(likelihood: Likelihood) -> np.ndarray:
     E exp(beta'x), which Newton's method would take several steps to work off.
     """
     theta = intercept_only(likelihood)
-    score, information = likelihood.derivatives(theta)
-    assert information is not None
+    score, information = likelihood.score_and_information(theta)
     theta += solve(information, score)
     cases, controls = _class_weights(likelihood)
     surplus = -likelihood.add_up(theta, lambda fitted: [float(fitted.residual.sum())])[0]

@@ -56,7 +56,7 @@ class Surface:
 
     def derivatives(self, position: np.ndarray, with_information: bool) -> Derivatives:
         theta = self.theta + self.root @ position
-        score, information = self.objective.derivatives(theta, with_information)
+        score, information, _ = self.objective.derivatives(theta, with_information)
         if information is not None:
             information = self.root.T @ information @ self.root
         return Derivatives(self.root.T @ score - self.top[1], information)
@@ -128,7 +128,7 @@ class _Plane(NamedTuple):
 
     def derivatives(self, theta: np.ndarray, with_information: bool = True) -> Derivatives:
         position = self.origin + self.basis @ theta
-        score, information = self.surface.derivatives(position, with_information)
+        score, information, _ = self.surface.derivatives(position, with_information)
         if information is not None:
             information = self.basis.T @ information @ self.basis
         return Derivatives(self.basis.T @ score, information)

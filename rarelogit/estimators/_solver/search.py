@@ -57,11 +57,15 @@ FOR_SIMULATION = Accuracy(step=0.12, move=0.03)
 
 @dataclass(frozen=True, eq=False)
 class Peak:
-    """The maximiser, in the coordinates of its rows, and R with R R' = information^-1."""
+    """The maximiser, in the coordinates of its rows, and R with R R' = information^-1.
+
+    ``surprises`` is True for the rows that have a large residual there.
+    """
 
     likelihood: Likelihood
     theta: np.ndarray
     root: np.ndarray
+    surprises: np.ndarray
 
     @property
     def params(self) -> np.ndarray:
@@ -173,10 +177,10 @@ class Search:
         tolerance = self.accuracy.step * self.accuracy.move
 
         def climb(theta: np.ndarray) -> Solution:
-            theta, _ = maximise(objective, theta, tolerance, cheapest=Pass.SCORE, is_bound=True)
-            _, information = likelihood.derivatives(theta)
+            theta = maximise(objective, theta, tolerance, cheapest=Pass.SCORE, is_bound=True).theta
+            _, information, surprises = likelihood.derivatives(theta)
             assert information is not None
-            return Solution(theta, information)
+            return Solution(theta, information, surprises)
 
         peaks = [climb(flat if start is None else start)]
         leverage, variance = _largest_leverage(likelihood, peaks[0])
@@ -199,7 +203,8 @@ class Search:
         growth = inflation(solution.information, root) ** (2 if self.for_sandwich else 1)
         if not growth < MAX_INFLATION[likelihood.rows.precision]:
             raise ConvergenceError("The columns are too nearly collinear for accurate errors.")
-        return Peak(likelihood, solution.theta, root)
+        assert solution.surprises is not None
+        return Peak(likelihood, solution.theta, root, solution.surprises)
 
     def _largest_move(self, likelihood: Likelihood, theta: np.ndarray, step: np.ndarray) -> float:
         """The most by which a Newton step changes the linear predictor of a row.

@@ -1,0 +1,62 @@
+"""A likelihood's intervals, where the model is wrong."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+import rarelogit as rl
+from tests.helpers import assert_fit, statsmodels_fit
+
+
+def levelling_off(n, rng):
+    """The risk stops rising where a heavy-tailed covariate goes on."""
+    x = rng.standard_t(3, size=(n, 2))
+    return x, rng.random(n) < expit(-4 + np.clip(x[:, 0], -2, 2))
+
+
+@pytest.fixture(scope="module")
+def data():
+    return levelling_off(20_000, np.random.default_rng(0))
+
+
+def test_intervals_cover_where_the_models_own_do_not():
+    rng = np.random.default_rng(1)
+    target = rl.fit(*levelling_off(2_000_000, rng)).params[1]
+    fits = [rl.fit(*levelling_off(10_000, rng)) for _ in range(300)]
+    by_model = sum(abs(fit.params[1] - target) < 1.96 * fit.se[1] for fit in fits)
+    by_default = sum(np.prod(fit.conf_int()[1] - target) < 0 for fit in fits)
+    assert stats.binom.cdf(by_model, 300, 0.92) < 0.001 < stats.binom.cdf(by_default, 300, 0.92)
+
+
+@pytest.mark.parametrize("correction", [None, "firth", "king-zeng"])
+def test_a_contradicted_interval_holds_that_of_the_sandwich(data, correction):
+    result = rl.fit(*data, bias_correction=correction)
+    half = 1.96 * statsmodels_fit(*data, cov_type="HC0").bse[1]
+    lower, upper = result.conf_int()[1] - result.params[1]
+    assert lower < -half < -1.1 * 1.96 * result.se[1]
+    assert upper > half
+    assert "Widened to the jackknife's: the interval and test for 'x1'" in str(result)
+
+
+def test_the_standard_errors_and_the_other_intervals_stay(data):
+    result, other = rl.fit(*data), statsmodels_fit(*data)
+    assert_fit(result, other.params, other.bse)
+    np.testing.assert_allclose(result.conf_int()[2], other.conf_int()[2], rtol=1e-4)
+
+
+def test_tests_and_risks_follow_the_interval(data):
+    result = rl.fit(*data)
+    p = result.table()["p"]["x1"]
+    assert result.conf_int(1 - p)[1, 0] == pytest.approx(0, abs=1e-4)
+    assert result.test("x1").pvalue == pytest.approx(p)
+    assert result.test(["x1", "x2"]).method.startswith("jackknife")
+    # Far out along x1, the risk's interval is that of the slope.
+    limits = np.log(result.predict_interval([[-400.0, 0.0]])[0])
+    assert np.ptp(limits) / 400 > 0.97 * np.ptp(result.conf_int()[1])
+
+
+def test_a_right_model_is_seldom_doubted():
+    model = rl.Model.with_event_rate(0.03, [1.0, 0.0])
+    printed = [str(rl.fit(*model.sample(10_000, rng=seed))) for seed in range(60)]
+    assert sum("Widened" in text for text in printed) <= 6

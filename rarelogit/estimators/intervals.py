@@ -112,7 +112,7 @@ class Intervals:
     def limits(self, level: float) -> np.ndarray:
         limits = _around(self.params, self.bias, self.scale, _quantile(level, self.df))
         for j, profile in self.profiles.items():
-            limits[j] = [profile.limit(side * ndtri((1 + level) / 2)) for side in (-1, 1)]
+            limits[j] = profile.limits(ndtri((1 + level) / 2))
         if self.guard:
             _widen(limits, self.guard.jackknife.limits(level), self.guard.misfit)
         limits[self.withheld] = np.nan

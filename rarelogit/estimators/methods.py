@@ -8,7 +8,6 @@ import numpy as np
 
 from rarelogit._arrays.linalg import inverse_root, root_of, row_lengths
 from rarelogit._arrays.tables import Coding
-from rarelogit.errors import ConvergenceError
 from rarelogit.estimators import sandwich
 from rarelogit.estimators._solver.restrict import HigherGround
 from rarelogit.estimators._solver.search import EXACT, Accuracy, Peak, Search
@@ -228,23 +227,22 @@ def _with_profiles(
     coding: Coding | None,
     null: np.ndarray | None,
 ) -> Intervals:
-    profiles, ratios, is_lost = {}, {}, np.zeros(len(wald.params), bool)
-    for j in profiled if null is None else ():
-        try:
-            profiles[j] = profiler.profile(j)
-        except ConvergenceError:
-            is_lost[j] = True
-    for indices in _likely_hypotheses(coding) if coding else ():
-        if len(indices) > 1 and indices & set(profiled):
-            ratios[indices] = profiler.likelihood_ratio(np.array(sorted(indices)))
+    traced = profiled if null is None else []
+    null = np.zeros(len(wald.params)) if null is None else null
+    likely = _likely_hypotheses(coding) if coding else ()
+    sets = [indices for indices in likely if len(indices) > 1 and indices & set(profiled)]
+    profiles, roots = profiler.run(traced, [[j] for j in profiled] + list(map(sorted, sets)), null)
+    is_lost = np.zeros(len(null), bool)
+    is_lost[[j for j in traced if j not in profiles]] = True
+    signed = np.copysign(roots[: len(profiled)], (wald.params - null)[profiled])
     others = "Wald and " if len(profiled) < len(wald.params) else ""
     return replace(
         wald,
         method=f"{others}profile likelihood",
         reasons=_first_reasons({LOST_PROFILE: is_lost}),
-        signed_roots={j: profiler.signed_root(j, 0 if null is None else null[j]) for j in profiled},
+        signed_roots=dict(zip(profiled, signed.tolist(), strict=True)),
         profiles=profiles,
-        likelihood_ratios=ratios,
+        likelihood_ratios={s: r**2 for s, r in zip(sets, roots[len(profiled) :], strict=True)},
         lyapunov=profiler.lyapunov() if coding else np.nan,
     )
 

@@ -5,7 +5,7 @@ is not. A result keeps a few points of each profile, and no rows.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import islice, pairwise
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
@@ -14,6 +14,7 @@ from scipy.special import ndtri
 from rarelogit._arrays.blocks import squared_lengths
 from rarelogit._arrays.linalg import inverse_root, row_lengths
 from rarelogit.errors import ConvergenceError
+from rarelogit.estimators._solver.batch import Batch, Target
 from rarelogit.estimators._solver.condense import condensed
 from rarelogit.estimators._solver.restrict import Point, Surface
 from rarelogit.estimators._solver.search import Peak
@@ -29,14 +30,6 @@ MAX_POINTS = 60
 JUMP = 0.002
 
 
-class Station(NamedTuple):
-    """A point of a profile: its r, the parameters there, and the coefficient's change per r."""
-
-    r: float
-    params: np.ndarray
-    pace: float
-
-
 @dataclass(frozen=True, eq=False)
 class Profile:
     """The path of all parameters as coefficient ``index`` is moved, with r rising along it."""
@@ -46,11 +39,12 @@ class Profile:
     params: np.ndarray
     pace: np.ndarray
 
-    def limit(self, r: float) -> float:
-        """The value of the coefficient at which the signed root is r. Linear beyond the last."""
-        inside = np.clip(r, self.r[0], self.r[-1])
+    def limits(self, r: float) -> np.ndarray:
+        """The coefficient's values where the signed root is -r and r. Linear beyond the last."""
+        wanted = np.array([-r, r])
+        inside = np.clip(wanted, self.r[0], self.r[-1])
         curve = CubicHermiteSpline(self.r, self.params[:, self.index], self.pace)
-        return float(curve(inside) + (r - inside) * curve(inside, 1))
+        return curve(inside) + (wanted - inside) * self.pace[[0, -1]]
 
     def params_at(self, r: float) -> np.ndarray:
         return np.array([np.interp(r, self.r, column) for column in self.params.T])
@@ -71,21 +65,32 @@ class Profiler:
         # Only the shape comes from the condensed rows. The scale is that of the fit.
         self.root = likelihood.rows.in_units_of_x(root)
         self.scale = row_lengths(self.root)
-        self.walks: dict[tuple[int, int], list[Point]] = {}
+        normals = self.root / self.scale[:, None]
+        self.batch = Batch(likelihood, firth, peak.theta, root, normals)
 
-    def signed_root(self, index: int, value: float) -> float:
-        """The likelihood-ratio statistic for coefficient = value, signed as Wald's z is."""
-        distance = (value - self.params[index]) / self.se[index]
-        side = 1 if distance > 0 else -1
-        known = [point for point in self.walks.get((index, side), []) if point.t < abs(distance)]
-        line = self.surface.along(side * self.root[[index]] / self.scale[index])
-        return -side * line.reach(abs(distance), known[-1] if known else line.top).r
-
-    def likelihood_ratio(self, indices: np.ndarray) -> float:
-        """The statistic for the hypothesis that all these coefficients are zero."""
-        shifts = -self.params[indices] / self.se[indices]
-        line = self.surface.along(self.root[indices] / self.scale[indices, None], shifts)
-        return line.reach(1.0, line.top).r ** 2
+    def run(
+        self, traced: list[int], tested: list[list[int]], null: np.ndarray
+    ) -> tuple[dict[int, Profile], list[float]]:
+        """The profiles that can be followed; and the root of each tested set's likelihood ratio."""
+        shifts = (null - self.params) / self.se
+        lines = [(j, side) for j in traced for side in (-1, 1)]
+        stations = [Target([j], side, *station) for j, side in lines for station in STATIONS]
+        tests = [Target(indices, shifts[indices]) for indices in tested]
+        found = iter(self.batch.solve(stations + tests))
+        walks = {}
+        for j, side in lines:
+            points = [point for point in islice(found, len(STATIONS)) if point]
+            is_tame = len(points) == len(STATIONS) and all(a.t < b.t for a, b in pairwise(points))
+            walks[j, side] = points if is_tame else self._walk(j, side)
+        profiles = {
+            j: self._profile(j, walks[j, -1], walks[j, 1])
+            for j in traced
+            if walks[j, -1] and walks[j, 1]
+        }
+        return profiles, [
+            float(point.r) if point else self._root_of_ratio(indices, shifts[indices], walks)
+            for indices, point in zip(tested, found, strict=True)
+        ]
 
     def lyapunov(self) -> float:
         """A bound on the sum of v |u't|^3 over all unit vectors u, with t as in `influence`."""
@@ -98,30 +103,41 @@ class Profiler:
         (moments,) = self.likelihood.add_up(self.surface.theta, terms, dense=True)
         return float(np.linalg.eigvalsh(moments)[-1])
 
-    def profile(self, index: int) -> Profile:
-        stations = [Station(0.0, self.params, np.nan)]
-        for side in (-1, 1):
-            self.walks[index, side] = self._walk(index, side)
-            for point in self.walks[index, side]:
-                params = (
-                    self.params + self.root @ point.position * self.se[index] / self.scale[index]
-                )
-                stations.append(Station(side * point.r, params, self.se[index] * point.pace))
-        stations.sort(key=lambda station: station.r)
-        r, params, pace = map(np.array, zip(*stations, strict=True))
+    def _root_of_ratio(
+        self, indices: list[int], shifts: np.ndarray, walks: dict[tuple[int, int], list[Point]]
+    ) -> float:
+        if len(indices) > 1:
+            line = self.surface.along(self.batch.normals[indices], shifts)
+            return line.reach(1.0, line.top).r
+        distance, side = abs(shifts[0]), 1 if shifts[0] > 0 else -1
+        known = [point for point in walks.get((indices[0], side), []) if point.t < distance]
+        line = self.surface.along(side * self.batch.normals[indices])
+        return line.reach(distance, known[-1] if known else line.top).r
+
+    def _profile(self, index: int, below: list[Point], above: list[Point]) -> Profile:
+        top = len(below)
+        points = [*below[::-1], Point(0.0, np.zeros(len(self.params)), 0.0, np.nan), *above]
+        _, positions, r, pace = map(np.array, zip(*points, strict=True))
+        r[:top] *= -1
+        pace *= self.se[index]
+        params = self.params + positions @ self.root.T * (self.se[index] / self.scale[index])
+        widths = r[1:] - r[:-1]
+        secants = (params[1:, index] - params[:-1, index]) / widths
         # Firth's curvature at the top is not the information, so the neighbours give the pace.
-        top = int(np.argmax(np.isnan(pace)))
-        near = [top - 1, top + 1]
-        secants = (params[near, index] - self.params[index]) / r[near]
-        pace[top] = np.average(3 * secants - pace[near], weights=1 / np.abs(r[near])) / 2
+        guesses = 3 * secants[top - 1 : top + 1] - pace[top - 1 : top + 2 : 2]
+        weights = 1 / widths[top - 1 : top + 1]
+        pace[top] = guesses @ weights / weights.sum() / 2
         # Fritsch and Carlson's bound keeps the interpolation monotone.
-        secants = np.diff(params[:, index]) / np.diff(r)
-        steepest = 3 * np.minimum(np.r_[secants, np.inf], np.r_[np.inf, secants])
-        return Profile(index, r, params, np.clip(pace, 0, steepest))
+        np.minimum(pace[1:], 3 * secants, out=pace[1:])
+        np.minimum(pace[:-1], 3 * secants, out=pace[:-1])
+        return Profile(index, r, params, np.maximum(pace, 0))
 
     def _walk(self, index: int, side: int) -> list[Point]:
-        """Go outwards from the top by Newton's method in r, with a bracket for safety."""
-        line = self.surface.along(side * self.root[[index]] / self.scale[index])
+        """Go outwards from the top by Newton's method in r, with a bracket for safety.
+
+        There are no points if the profile cannot be followed to the usual level.
+        """
+        line = self.surface.along(side * self.batch.normals[[index]])
         points: list[Point] = []
         last, beyond = line.top, np.inf
         stations = list(STATIONS)
@@ -148,6 +164,4 @@ class Profiler:
                 stations, beyond = [(r, gap) for r, gap in stations if point.r <= r - gap], np.inf
             if not stations:
                 break
-        if not points or points[-1].r < USUAL:
-            raise ConvergenceError("The profile likelihood could not be followed to its limit.")
-        return points
+        return points if points and points[-1].r >= USUAL else []

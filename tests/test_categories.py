@@ -38,6 +38,20 @@ def test_the_fit_is_that_of_the_dummies(options):
     np.testing.assert_allclose(result.conf_int(), expected.conf_int(), rtol=1e-4)
 
 
+@pytest.mark.parametrize("sizes", [(2, 3, 4, 5), (4, 3, 9, 2, 2, 7, 5), (200, 3, 190)])
+def test_columns_that_share_codes_or_not(sizes):
+    rng = np.random.default_rng(0)
+    columns = {f"g{j}": pd.Categorical(rng.integers(k, size=12_000)) for j, k in enumerate(sizes)}
+    frame, y = pd.DataFrame(columns), rng.random(12_000) < 0.4
+    frame.insert(1, "u", rng.normal(size=len(y)))
+    result = rl.fit(frame, y)
+    dummies = pd.get_dummies(frame, drop_first=True)[list(result.names[1:])].to_numpy(float)
+    expected = rl.fit(dummies, y)
+    assert_same(result, expected)
+    limits = result.predict_interval(frame[:50]), expected.predict_interval(dummies[:50])
+    np.testing.assert_allclose(*limits, rtol=1e-4)
+
+
 def test_a_large_fit_is_that_of_the_dummies():
     rows = RNG.integers(len(Y), size=300_000)
     assert_same(rl.fit(FRAME.iloc[rows], Y[rows]), rl.fit(DUMMIES.iloc[rows], Y[rows]))

@@ -66,6 +66,23 @@ def test_limits_are_where_the_likelihood_ratio_is_critical(firth, level):
         np.testing.assert_allclose(roots, stats.norm.ppf((1 + level) / 2), atol=3e-3)
 
 
+@pytest.mark.parametrize("correction", [None, "firth"])
+@pytest.mark.parametrize("scheme", [rl.FullData(), rl.Undersampling(0.3, "offset")], ids=str)
+def test_points_found_together_are_those_found_one_by_one(correction, scheme, monkeypatch):
+    x, y = rl.Model(-4.5, [1.0, 0.5, 0.0]).sample(800, rng=0)
+    with monkeypatch.context() as patch:
+        patch.setattr("rarelogit.estimators.profile.Profiler._walk", None)
+        together = rl.fit(x, y, scheme, rng=0, bias_correction=correction)
+    monkeypatch.setattr("rarelogit.estimators._solver.batch.MAX_WIDTH", 0)
+    singly = rl.fit(x, y, scheme, rng=0, bias_correction=correction)
+    assert "profile" in singly.interval_method
+    np.testing.assert_allclose(together.conf_int(), singly.conf_int(), atol=1e-3)
+    np.testing.assert_allclose(together.table()["z"], singly.table()["z"], atol=1e-3)
+    assert together.test(["x1", "x3"]).statistic == pytest.approx(
+        singly.test(["x1", "x3"]).statistic, abs=1e-3
+    )
+
+
 def test_a_strong_effect_with_few_events_is_significant():
     rng = np.random.default_rng(9)
     x = rng.normal(size=400)

@@ -7,25 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rarelogit._arrays.factors import Factor
+
 # Up to this many contiguous columns, dot products beat BLAS's matrix product.
 FEW_COLUMNS = 12
 # Beyond this many, a second copy of a d-by-d matrix is worth avoiding.
 MANY_COLUMNS = 100
-
-
-class Factor(NamedTuple):
-    """A categorical column. Code 0 is the baseline, and ``place`` is where z has its dummies."""
-
-    codes: np.ndarray
-    place: slice
-
-    @property
-    def levels(self) -> int:
-        return self.place.stop - self.place.start + 1
-
-    def totals(self, weights: np.ndarray | None) -> np.ndarray:
-        """The sum of the weights in each level."""
-        return np.bincount(self.codes, weights, self.levels)
 
 
 class Block(NamedTuple):
@@ -37,7 +24,7 @@ class Block(NamedTuple):
 
     @property
     def width(self) -> int:
-        return 1 + len(self.columns) + sum(factor.levels - 1 for factor in self.factors)
+        return 1 + len(self.columns) + sum(factor.dummies for factor in self.factors)
 
     def predictor(self, theta: np.ndarray) -> np.ndarray:
         """theta'z for each row, as a new array."""
@@ -46,8 +33,8 @@ class Block(NamedTuple):
         # matmul has no fast path for a single covariate.
         eta = slopes[0] * self.columns[0] if len(slopes) == 1 else slopes @ self.columns
         eta += theta[0]
-        for codes, place in self.factors:
-            eta += np.insert(theta[place], 0, 0).take(codes)
+        for factor in self.factors:
+            eta += factor.effects(theta)
         return eta
 
     def total(self, weights: np.ndarray) -> np.ndarray:
@@ -56,7 +43,8 @@ class Block(NamedTuple):
         total[0] = _sum(weights)
         total[self.place] = np.dot(self.columns, weights)
         for factor in self.factors:
-            total[factor.place] = factor.totals(weights)[1:]
+            for place, sums in factor.table(weights).margins():
+                total[place] = sums[1:]
         return total
 
     def gram(self, weights: np.ndarray) -> np.ndarray:
@@ -66,16 +54,16 @@ class Block(NamedTuple):
         gram = np.zeros((self.width, self.width))
         numeric = np.r_[0, self.place]
         gram[np.ix_(numeric, numeric)] = _gram(self.columns, weights)
-        weighted = [weights, *(self.columns * weights)]
         for i, factor in enumerate(self.factors):
-            sums = np.array([factor.totals(values)[1:] for values in weighted])
-            gram[numeric, factor.place], gram[factor.place, numeric] = sums, sums.T
-            gram[factor.place, factor.place] = np.diag(sums[0])
-            for other in self.factors[:i]:
-                pairs = factor.codes * other.levels + other.codes
-                table = np.bincount(pairs, weights, factor.levels * other.levels)
-                gram[factor.place, other.place] = table.reshape(factor.levels, -1)[1:, 1:]
-                gram[other.place, factor.place] = gram[factor.place, other.place].T
+            table = factor.table(weights)
+            for place, sums in table.margins():
+                gram[0, place] = gram[place, 0] = sums[1:]
+                np.fill_diagonal(gram[place, place], sums[1:])
+            for j, column in zip(numeric[1:], self.columns, strict=True):
+                for place, sums in factor.table(column * weights).margins():
+                    gram[j, place] = gram[place, j] = sums[1:]
+            for pairs in [table, *(factor.crossed(f).table(weights) for f in self.factors[:i])]:
+                pairs.fill_pairs(gram)
         return gram
 
     def dense(self) -> np.ndarray:
@@ -83,7 +71,9 @@ class Block(NamedTuple):
         z = np.empty((self.width, self.columns.shape[1]), self.columns.dtype)
         z[0], z[self.place] = 1, self.columns
         for factor in self.factors:
-            z[factor.place] = np.arange(1, factor.levels)[:, None] == factor.codes
+            columns = np.unravel_index(factor.codes, factor.shape)
+            for place, levels, codes in zip(factor.places, factor.shape, columns, strict=True):
+                z[place] = np.arange(1, levels)[:, None] == codes
         return z
 
     def image(self, matrix: np.ndarray) -> np.ndarray:
@@ -91,8 +81,8 @@ class Block(NamedTuple):
         matrix = matrix.astype(self.columns.dtype, copy=False)
         image = matrix[:, self.place] @ self.columns
         image += matrix[:, :1]
-        for codes, place in self.factors:
-            image += np.insert(matrix[:, place], 0, 0, axis=1).take(codes, axis=1)
+        for factor in self.factors:
+            image += factor.effects(matrix)
         return image
 
     def logistic(self, theta: np.ndarray, offset: np.ndarray | float = 0.0) -> np.ndarray:

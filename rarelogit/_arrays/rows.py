@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rarelogit._arrays.blocks import MANY_COLUMNS, Block, Factor
+from rarelogit._arrays.blocks import MANY_COLUMNS, Block
+from rarelogit._arrays.factors import Factor
 from rarelogit._arrays.threads import for_blocks, over_blocks
 
 # Up to this many values, one copy in the fastest layout costs less than it saves.
@@ -45,14 +46,15 @@ class Rows:
     @cached_property
     def width(self) -> int:
         """The length of z, d + 1."""
-        return 1 + self.numeric_columns + sum(factor.levels - 1 for factor in self.factors)
+        return 1 + self.numeric_columns + sum(factor.dummies for factor in self.factors)
 
     @cached_property
     def place(self) -> np.ndarray | slice:
         """Where z has the numbers."""
         if not self.factors:
             return slice(1, None)
-        return np.delete(np.arange(self.width), np.r_[0, *(f.place for f in self.factors)])
+        dummies = (place for factor in self.factors for place in factor.places)
+        return np.delete(np.arange(self.width), np.r_[0, *dummies])
 
     @property
     def is_small(self) -> bool:
@@ -88,12 +90,12 @@ class Rows:
             if isinstance(self.numbers, tuple)
             else take_rows(self.numbers, indices)
         )
-        factors = tuple(Factor(codes[indices], place) for codes, place in self.factors)
+        factors = tuple(Factor(codes[indices], places) for codes, places in self.factors)
         return Rows(numbers, len(indices), factors, self.centre, self.whitening, self.precision)
 
     def block(self, rows: slice) -> Block:
         columns = self._copy if rows == slice(None) else self._read(rows, self.precision)
-        factors = tuple(Factor(codes[rows].astype(np.intp), place) for codes, place in self.factors)
+        factors = tuple(Factor(codes[rows].astype(np.intp), at) for codes, at in self.factors)
         block = Block(columns, factors, self.place)
         return block if self.whitening is None else Block(block.image(self.whitening[1:]))
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rarelogit._arrays.blocks import Factor
 from rarelogit._arrays.columns import Column, as_array, missing_values, read_column, read_like
+from rarelogit._arrays.factors import Factor, merged
 from rarelogit._arrays.rows import Rows
 from rarelogit._arrays.threads import over_blocks
 from rarelogit.errors import NoEstimateError
@@ -75,7 +75,7 @@ class Coding:
     def assemble(self, vectors: list[np.ndarray], size: int) -> Rows:
         pairs = list(zip(self.columns, vectors, strict=True))
         numbers = {column.name: values for column, values in pairs if not column.levels}
-        factors = tuple(Factor(v, self.places[column.name]) for column, v in pairs if column.levels)
+        factors = merged([Factor(v, (self.places[c.name],)) for c, v in pairs if c.levels])
         return _checked(Rows(tuple(numbers.values()), size, factors), tuple(numbers))
 
 

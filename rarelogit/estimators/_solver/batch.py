@@ -74,7 +74,9 @@ class Batch:
             score -= tilt
             # Lagrange's multipliers keep the step on the plane, and give the profile's slope.
             levers = normals @ cov
-            right = np.stack([is_fixed[left] * np.vecdot(levers, score[:, None]), shifts[left]], axis=2)
+            right = np.stack(
+                [is_fixed[left] * np.vecdot(levers, score[:, None]), shifts[left]], axis=2
+            )
             coupling = np.where(both_fixed[left], levers @ normals.T, identity)
             multipliers = np.linalg.solve(coupling, right)
             held, tangent = (multipliers.mT @ levers).transpose(1, 0, 2)

@@ -104,10 +104,15 @@ def _refuse_plain_separation(rows: Rows, y: np.ndarray, coding: Coding) -> None:
     is_split = (of_cases <= -of_controls[::-1]).any(axis=0) & (high > -minus_low)
     places = np.arange(rows.width)[rows.place]
     columns, baselines = places[is_split].tolist(), []
-    for factor, column in zip(rows.factors, (c for c in coding.columns if c.levels), strict=False):
-        cases = factor.totals(y)
-        is_pure = (cases == 0) != (cases == factor.totals(None))
-        columns += np.r_[factor.place][is_pure[1:]].tolist()
+    counted = (
+        margins
+        for factor in rows.factors
+        for margins in zip(factor.table(y).margins(), factor.table(None).margins(), strict=True)
+    )
+    categorical = (column for column in coding.columns if column.levels)
+    for ((place, cases), (_, sizes)), column in zip(counted, categorical, strict=False):
+        is_pure = (cases == 0) != (cases == sizes)
+        columns += np.r_[place][is_pure[1:]].tolist()
         if is_pure[0]:
             baselines.append(f"the baseline level {column.levels[0]!r} of {column.name!r}")
     for group in _pure_baselines(rows, y, places[(high == 1) & (minus_low == 0)]):

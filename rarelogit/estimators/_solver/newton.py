@@ -106,7 +106,11 @@ def maximise(
             kind = Pass.EXACT_INFORMATION  # Slow progress close to the top may be due to rounding.
         else:
             kind = cheapest
-        step, after = _line_search(evaluate, theta, step, size, tolerance)
+        allowed_loss = min(1.0, max(size**2 / 2, tolerance**2))
+        if kind == Pass.SCORE and not is_bound:
+            # A guessed curvature misses the top by about this much. The next step mends that too.
+            allowed_loss = max(allowed_loss, SLOW_CONTRACTION * size**2)
+        step, after = _line_search(evaluate, theta, step, size, allowed_loss, size < tolerance)
         if after.information is None:
             curvature = _bfgs_update(curvature, step, here.score - after.score)
         theta, here, previous = theta + step, after, max(size, np.finfo(float).tiny)
@@ -118,7 +122,8 @@ def _line_search(
     theta: np.ndarray,
     step: np.ndarray,
     size: float,
-    tolerance: float,
+    allowed_loss: float,
+    is_last: bool,
 ) -> tuple[np.ndarray, Derivatives]:
     """Shorten or stretch the step if need be, and return it with the derivatives at its end.
 
@@ -126,14 +131,13 @@ def _line_search(
     slope at the end of the step is positive, and has lost at most that slope if it is negative.
     """
     first_slope = size**2
-    allowed_loss = min(1.0, max(first_slope / 2, tolerance**2))
     too_short, too_long, length = 0.0, np.inf, 1.0
     for trial in range(MAX_TRIALS):
         there = evaluate(theta + length * step)
         slope = there.score @ step
         if not length * slope >= -allowed_loss:
             too_long = length
-        elif slope <= STILL_STEEP * first_slope or size < tolerance:
+        elif slope <= STILL_STEEP * first_slope or is_last:
             return length * step, there
         else:
             too_short = length

@@ -1,5 +1,6 @@
 """Where the solver starts. The start changes the time that a fit takes, never its answer."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from rarelogit._arrays.linalg import solve
 from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver.newton import Pass, maximise
-from rarelogit.estimators.likelihood import Likelihood
+from rarelogit.estimators.likelihood import Fitted, Likelihood
 
 ROWS_PER_RARE_ROW = 15
 # A pilot with fewer rows is too noisy, and one with a larger share saves too little.
@@ -47,12 +48,8 @@ def starting_point(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray | Non
     the full-data estimate, at a small part of the cost.
     """
     if has_pilot(likelihood):
-        pilot = in_single_precision(_pilot(likelihood))
-        try:
-            found = maximise(pilot, _first_step(pilot), PILOT_TOLERANCE, cheapest=Pass.SCORE)
-            return found.theta, found.information
-        except ConvergenceError:
-            pass  # A rare dummy can be constant in the pilot.
+        with suppress(ConvergenceError):  # A rare dummy can be constant in the pilot.
+            return _fit_pilot(likelihood)
     return _first_step(likelihood), None
 
 
@@ -80,9 +77,22 @@ def _class_weights(likelihood: Likelihood) -> tuple[float, float]:
     return weight[y].sum(), weight[~y].sum()
 
 
-def _pilot(likelihood: Likelihood) -> Likelihood:
-    """A weighted subsample. It is random, so sorted or periodic rows do no harm."""
-    y = likelihood.y
+def _fit_pilot(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray]:
+    """Undersampling with an offset, which no single row can dominate, as it could with weights."""
+    rows, of_case, of_control = _pilot_rows(likelihood.y)
+    pilot = in_single_precision(likelihood.take(rows))
+    shifted = replace(pilot, offset=pilot.offset + np.log(of_case / of_control))
+    theta = maximise(shifted, _first_step(shifted), PILOT_TOLERANCE, cheapest=Pass.SCORE).theta
+
+    def information(fitted: Fitted) -> list[np.ndarray]:
+        """Each row stands for as many as its x, whatever its class, had a chance of being kept."""
+        return [fitted.z.gram(fitted.variance / (of_control + (of_case - of_control) * fitted.q))]
+
+    return theta, pilot.add_up(theta, information)[0]
+
+
+def _pilot_rows(y: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """Rows, and the shares of cases and controls. A random draw is safe from periodic data."""
     rng = np.random.default_rng(0)
     rare_class = 2 * np.count_nonzero(y) <= len(y)
     rare = np.flatnonzero(y if rare_class else ~y)
@@ -91,5 +101,5 @@ def _pilot(likelihood: Likelihood) -> Likelihood:
     draws = min(most, max(MIN_PILOT_ROWS, ROWS_PER_RARE_ROW * len(rare)))
     common = np.sort(rng.integers(len(y), size=draws))
     common = common[y[common] != rare_class]
-    factors = len(rare) / len(kept), (len(y) - len(rare)) / len(common)
-    return likelihood.take(np.r_[kept, common], np.repeat(factors, (len(kept), len(common))))
+    shares = len(kept) / len(rare), len(common) / (len(y) - len(rare))
+    return np.concatenate([kept, common]), *(shares if rare_class else shares[::-1])

@@ -42,6 +42,11 @@ def test_the_tolerance_is_the_stated_one(answer, rtol, atol, inside, outside):
     ("attempt", "answer", "said"),
     [
         (..., 1, "No answer yet."),
+        (np.nan, 1, "No answer yet: the result is NaN."),
+        ([(np.nan, np.nan), np.full(2, np.nan)], np.eye(2), "No answer yet: the result is NaN."),
+        (np.nan, [1, 2], "No answer yet: the result is NaN."),
+        ([1, np.nan], [1, 2], "Not yet: nan in position [1] is not within 1% of the answer."),
+        ([], [1, 2], "Not yet: the answer is a list of 2 numbers."),
         (1e-16, 0, "Right, to within 1%."),
         ([2.5], 2.5, "Right, to within 1%."),
         (-2.5, 2.5, "Not yet: -2.5 is not within 1% of the answer."),
@@ -66,6 +71,7 @@ def test_functions():
     assert judged(lambda b, k: (k + 1 + np.sum(b**2)) / k, factor, at=at).startswith("Right")
     assert "1.2, for the arguments ([1.0], 5), is" in judged(lambda b, k: 1 + 1 / k, factor, at=at)
     assert "a function that returns one number" in judged(lambda b, k: None, factor, at=at)
+    assert judged(lambda b, k: np.nan, factor, at=at).startswith("No answer yet")
     assert "is a function." in judged(1.5, factor, at=at)
 
 

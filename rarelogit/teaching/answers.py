@@ -107,7 +107,11 @@ def _judge(answer: Any, key: np.ndarray, rtol: float, atol: float, at: Arguments
         values = np.asarray(given, dtype=float)
     except (TypeError, ValueError):
         return f"Not yet: the answer is {form}."
-    if values.squeeze().shape != key.squeeze().shape or np.isnan(values).any():
+    # NumPy reads None as NaN, but None comes from a function that returns nothing.
+    returned_none = None in np.asarray(given, dtype=object)
+    if values.size and np.isnan(values).all() and not returned_none:
+        return "No answer yet: the result is NaN. Replace the placeholder, or look for a 0/0."
+    if values.squeeze().shape != key.squeeze().shape or returned_none:
         return f"Not yet: the answer is {form}."
 
     values = values.reshape(key.shape)

@@ -25,19 +25,19 @@ def edited(notebook, right, wrong):
     return notebook
 
 
-def verdicts(notebook, capsys):
+def verdicts(notebook, capsys, opening="Right"):
     names, said = {}, []
     for cell in notebook.cells:
         if cell.cell_type == "code" and tags(cell):
             exec(cell.source, names)
             printed = capsys.readouterr().out
-            said += [printed.startswith("Right")] * ("verdict" in tags(cell))
+            said += [printed.startswith(opening)] * ("verdict" in tags(cell))
     return said
 
 
 def test_verdicts_accept_the_completed_notebook_and_not_the_starter(week, capsys):
     assert set(verdicts(completed(week), capsys)) == {True}
-    assert set(verdicts(starter(week), capsys)) == {False}
+    assert set(verdicts(starter(week), capsys, "No answer yet")) == {True}
 
 
 def test_a_starter_holds_neither_the_markers_tests_nor_any_output(week):

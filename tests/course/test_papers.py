@@ -86,10 +86,18 @@ def test_every_solution_of_a_sheet_has_its_typical_errors(week):
     assert text.count("Typical error") == len(re.findall(r"^\s*Problem \d \(", text, re.M)) >= 4
 
 
-def test_a_sheet_totals_its_points(week):
+def test_a_sheet_totals_the_points_that_are_marked(week):
     text = pdf_text(STUDENT / "sheets" / f"sheet-{week}.pdf")
-    points = re.findall(r"(?<!Total:) (\d+) points?$", text, re.MULTILINE)
-    assert f"Total: {sum(map(int, points))} points" in text
+    marked, practice = text.split("For practice")
+    points = re.findall(r"(?<!Total:) (\d+) points?$", marked, re.MULTILINE)
+    assert f"Total: {sum(map(int, points))} points" in marked
+    headings = re.findall(r"^\s*Problem \d \(.*", practice, re.MULTILINE)
+    assert headings and all(heading.endswith(" points)") for heading in headings)
+
+
+def test_solutions_print_the_books_checks_but_not_its_answer_keys(week):
+    text = pdf_text(OUTPUT / "solutions" / f"sheet-{week}-solutions.pdf")
+    assert "Check passed" in text and "answer_key" not in text
 
 
 def test_students_get_no_solution_of_the_pool_and_no_exam_problem():
@@ -139,6 +147,7 @@ def test_a_faulty_exam_is_refused(tmp_path, text, message):
 
 
 def test_the_quiz_has_every_quick_check_in_moodles_form():
+    """The paths are those that Moodle reads in question/format/xml/format.php."""
     quiz = ElementTree.parse(OUTPUT / "quiz" / "moodle.xml").getroot()
     cells = (cell for path in all_chapters() for cell in read(path).cells)
     checks = [each for cell in cells for each in questions.parse(cell.source)]

@@ -1,5 +1,6 @@
 """Sheets, exams and the other handouts: problems with points, and their solutions."""
 
+import ast
 import math
 import re
 from collections.abc import Sequence
@@ -98,13 +99,33 @@ def _add_remark(problem: nodes.Element, remark: str) -> None:
     heading.insert(position, latex.raw(rf"\problemorigin{{{remark}}}"))
 
 
+def _drop_answer_keys(solution: nodes.Element) -> None:
+    """They serve the verdicts of the book's notebooks, and tell a tutor nothing."""
+    for cell in with_class(solution, "cell")[-1:]:
+        # A last cell that prints nothing only prepares its key.
+        if "answer_key(" in cell.astext() and not with_class(cell, "cell_output"):
+            cell.parent.remove(cell)
+    for source in with_class(solution, "cell_input"):
+        block = first(source, nodes.literal_block)
+        lines = block.astext().splitlines()
+        for statement in reversed(ast.parse(block.astext()).body):
+            if ast.unparse(statement).startswith("answer_key("):
+                del lines[statement.lineno - 1 : statement.end_lineno]
+        block.rawsource = "\n".join(lines).strip()
+        block[:] = [nodes.Text(block.rawsource)]
+
+
 class Problem(SphinxDirective):
     """A problem that is written in the source. Without points, it is an oral question."""
 
     required_arguments = 1
     final_argument_whitespace = True
     has_content = True
-    option_spec: ClassVar = {"points": _points, "chapters": directives.positive_int_list}
+    option_spec: ClassVar = {
+        "points": _points,
+        "chapters": directives.positive_int_list,
+        "practice": directives.flag,
+    }
 
     def run(self) -> list[nodes.Node]:
         self.assert_has_content()
@@ -115,10 +136,15 @@ class Problem(SphinxDirective):
         points = self.options.get("points", 0)
         name = f"{'Problem' if points else 'Question'} {self.env.new_serialno('problem') + 1}"
         heading = name + "".join(part.astext() for part in title)
+        practice = "practice" in self.options
         if points:
-            title = [*title, latex.raw(rf"\problempoints{{{_points_text(points)}}}")]
+            macro = "practicepoints" if practice else "problempoints"
+            title = [*title, latex.raw(rf"\{macro}{{{_points_text(points)}}}")]
         problem = box("problem", name, title, *body)
         problem["points"], problem["name"] = points, name
+        if not points:
+            problem["classes"].insert(0, "question")
+        problem["marked"] = 0 if practice else points
         problem["chapters"] = self.options.get("chapters", [])
         problem["heading"], problem["markdown"] = heading, "\n".join(self.content)
         self.set_source_info(problem)
@@ -144,6 +170,7 @@ class Exercise(Problem):
         problem["label"] = self.arguments[0]
         problem["chapters"] = [int(n) for n in re.findall(r"(\d+)\.", excerpt.cited_as)]
         _add_remark(problem, excerpt.cited_as)
+        _drop_answer_keys(solution)
         for code in with_class(solution, "cell")[:1]:
             remark = f"The code continues the notebook {Path(excerpt.page).name}.ipynb."
             code.insert(0, nodes.paragraph("", "", nodes.emphasis(text=remark)))
@@ -271,8 +298,9 @@ def finish(app: Sphinx, doctree: nodes.document) -> None:
     doctree["specimen"] = bool(fresh) and variants.seed() == variants.SPECIMEN_SEED
     if doctree["specimen"]:
         title.parent.insert(1, latex.raw(rf"\specimen{{{SPECIMEN}}}"))
-    if total := sum(problem["points"] for problem in problems):
-        summary = f"Total: {_points_text(total)}"
+    if any(problem["points"] for problem in problems):
+        total = sum(problem["marked"] for problem in problems)
+        summary = f"Total: {_points_text(total)}" if total else "Not marked"
         title.parent.insert(
             1, latex.raw(rf"\handoutsummary{{{_escape(app.config.handout_note)}}}{{{summary}}}")
         )
@@ -291,7 +319,7 @@ def _fill_cover(cover: nodes.Element, problems: list[nodes.Element], solutions: 
     rows = [
         " & ".join(["Problem", *map(str, range(1, len(problems) + 1)), "Total"]),
         *([row("Minutes, about", minutes)] if all(minutes) else []),
-        row("Points", [problem["points"] for problem in problems]),
+        row("Points", [problem["marked"] for problem in problems]),
         r"\tallrow Obtained" + " &" * (len(problems) + 1),
     ]
     table = r" \\ \hline ".join(rows)

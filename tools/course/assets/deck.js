@@ -26,12 +26,25 @@ function fit(slide) {
   }
 }
 
+// A browser would break the line between a formula and the comma that follows it.
+function keepPunctuation(formula) {
+  const next = formula.nextSibling;
+  const marks = next instanceof Text && next.data.match(/^[.,:;?!)]+/);
+  if (!marks) return;
+  next.splitText(marks[0].length);
+  const unbroken = document.createElement("span");
+  unbroken.style.whiteSpace = "nowrap";
+  formula.before(unbroken);
+  unbroken.append(formula, next);
+}
+
 window.MathJax = {
   chtml: { matchFontHeight: false, scale: 1.04, mtextInheritFont: false },
   options: { enableMenu: false },
   startup: {
     async pageReady() {
       await MathJax.startup.defaultPageReady();
+      document.querySelectorAll("span.math").forEach(keepPunctuation);
       const slides = document.querySelectorAll(".slides > section");
       // Asking for a size makes the browser fetch the fonts that the slides use.
       slides.forEach(overflows);

@@ -35,7 +35,8 @@ def widened(tex: str, width: int = PAGE) -> str:
     formulas: list[str] = []
     for row in rows:
         if formulas and row.startswith("&") and not formulas[-1].endswith((",", ";", ".")):
-            formulas[-1] += re.sub(r"^&(?:\s*\\q?quad)*", " ", row)
+            # A product needs its sign only where it is broken.
+            formulas[-1] += re.sub(r"^&(?:\s*\\q?quad)*(?:\s*\\times)?", " ", row)
         else:
             formulas.append(row)
     joined = r" \qquad ".join(formulas).replace("&", " ")

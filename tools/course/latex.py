@@ -118,6 +118,8 @@ def prepare(doctree: nodes.document) -> None:
     for figure in list(doctree.findall(nodes.figure)):
         number = raw(rf"\gdef\thefigure{{{figure.get('number', '')}}}")
         figure.parent.insert(figure.parent.index(figure), number)
+        # Otherwise a picture of full width is followed by an empty line.
+        figure.insert(1, raw(r"\par"))
     for proof in with_class(doctree, "proof"):
         if not isinstance(proof[-1], nodes.paragraph):
             proof.append(nodes.paragraph())

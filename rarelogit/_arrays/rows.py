@@ -76,6 +76,13 @@ class Rows:
             and not self.is_small
         )
 
+    def in_single_precision(self, *, copy: bool) -> "Rows":
+        """The same coordinates, converted in each pass or else once, as a ``copy``."""
+        if not copy:
+            return Rows(self.numbers, self.size, self.factors, self.centre, None, np.float32)
+        columns = self._copy if self.is_small else self._read(slice(None), np.float64)
+        return Rows(columns.astype(np.float32).T, self.size, self.factors, precision=np.float32)
+
     def seen_like(self, other: "Rows") -> "Rows":
         """These rows in the coordinates of the others."""
         if other.centre is self.centre and other.whitening is self.whitening:

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -77,10 +78,12 @@ def thread_map(
         yield from map(function, items)
         return
 
+    context = copy_context()  # It holds the caller's np.errstate.
+
     def as_worker(item: Item) -> Result:
         _this_thread.is_worker = True
         try:
-            return function(item)
+            return context.copy().run(function, item)
         finally:
             del _this_thread.is_worker
 

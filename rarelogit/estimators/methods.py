@@ -140,13 +140,14 @@ class Method:
 
     def _by_firth(self, peak: Peak, coding: Coding | None, null: np.ndarray | None) -> Intervals:
         """Profiles of all coefficients. One that runs into higher ground starts the fit anew."""
-        everything = list(range(len(peak.theta)))
         restarts = 0
         while True:
+            shape = Influence(peak, of_all_rows=False).shape(None)
+            is_trusted = dict(enumerate(shape.is_trusted))
             profiler = Profiler(peak, firth=True, may_rise=restarts < MAX_RESTARTS)
             try:
-                profiled = _with_profiles(self._wald(peak), profiler, everything, coding, null)
-                return _guarded(profiled, peak, Influence(peak, of_all_rows=False).shape(None))
+                profiled = _with_profiles(self._wald(peak), profiler, is_trusted, coding, null)
+                return _guarded(profiled, peak, shape)
             except HigherGround as found:
                 peak, restarts = self.search.climb_on(peak, found.theta), restarts + 1
 
@@ -156,7 +157,7 @@ class Method:
         """Wald's interval where the likelihood is near a parabola, and the profile elsewhere."""
         shape, intervals = Influence(peak, of_all_rows=False).shape(None), self._wald(peak)
         intervals = intervals if self.bias_correction else replace(intervals, bias=shape.bias)
-        if profiled := np.flatnonzero(~shape.is_trusted).tolist():
+        if profiled := dict.fromkeys(np.flatnonzero(~shape.is_trusted).tolist(), False):
             profiler = Profiler(peak, firth=False, may_rise=False)
             intervals = _with_profiles(intervals, profiler, profiled, coding, null)
         return _guarded(intervals, peak, shape)
@@ -223,11 +224,12 @@ def _guarded(intervals: Intervals, peak: Peak, shape: Shape) -> Intervals:
 def _with_profiles(
     wald: Intervals,
     profiler: Profiler,
-    profiled: list[int],
+    is_trusted: dict[int, bool],
     coding: Coding | None,
     null: np.ndarray | None,
 ) -> Intervals:
-    traced = profiled if null is None else []
+    """``is_trusted`` holds the coefficients to profile, and whether Wald's interval would do."""
+    profiled, traced = list(is_trusted), is_trusted if null is None else {}
     null = np.zeros(len(wald.params)) if null is None else null
     likely = _likely_hypotheses(coding) if coding else ()
     sets = [indices for indices in likely if len(indices) > 1 and indices & set(profiled)]

@@ -5,6 +5,7 @@ is not. A result keeps a few points of each profile, and no rows.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy.special import ndtri
 from rarelogit._arrays.blocks import squared_lengths
 from rarelogit._arrays.linalg import inverse_root, row_lengths
 from rarelogit.errors import ConvergenceError
-from rarelogit.estimators._solver.batch import Batch, Target
+from rarelogit.estimators._solver.batch import Target, solve_together
 from rarelogit.estimators._solver.condense import condensed
 from rarelogit.estimators._solver.restrict import Point, Surface
 from rarelogit.estimators._solver.search import Peak
@@ -25,6 +26,10 @@ from rarelogit.estimators.likelihood import Fitted
 # points, so one is close to the usual level.
 USUAL = float(ndtri(0.975))
 STATIONS = ((0.9, 0.4), (USUAL, 0.12), (3.0, 0.3), (4.2, 0.5))
+# Near a parabola, these interpolate as well.
+FEW_STATIONS = ((USUAL, 0.3), (3.9, 0.8))
+# In standard errors.
+FAR = 6.0
 MAX_POINTS = 60
 # A bracket is not narrowed below this share of its distance from the top.
 JUMP = 0.002
@@ -65,22 +70,29 @@ class Profiler:
         # Only the shape comes from the condensed rows. The scale is that of the fit.
         self.root = likelihood.rows.in_units_of_x(root)
         self.scale = row_lengths(self.root)
-        normals = self.root / self.scale[:, None]
-        self.batch = Batch(likelihood, firth, peak.theta, root, normals)
+        self.normals = self.root / self.scale[:, None]
+        self.together = partial(solve_together, likelihood, firth, peak.theta, root, self.normals)
 
     def run(
-        self, traced: list[int], tested: list[list[int]], null: np.ndarray
+        self, traced: dict[int, bool], tested: list[list[int]], null: np.ndarray
     ) -> tuple[dict[int, Profile], list[float]]:
-        """The profiles that can be followed; and the root of each tested set's likelihood ratio."""
+        """The profiles that can be followed; and the root of each tested set's likelihood ratio.
+
+        ``traced`` says for each coefficient whether its likelihood is near a parabola.
+        """
         shifts = (null - self.params) / self.se
-        lines = [(j, side) for j in traced for side in (-1, 1)]
-        stations = [Target([j], side, *station) for j, side in lines for station in STATIONS]
-        tests = [Target(indices, shifts[indices]) for indices in tested]
-        found = iter(self.batch.solve(stations + tests))
+        lines = {
+            (j, side): FEW_STATIONS if traced[j] else STATIONS for j in traced for side in (-1, 1)
+        }
+        stations = [Target([j], side, *each) for j, side in lines for each in lines[j, side]]
+        # An intercept of 0 is far from rare events, and slopes of 0 are then the better start.
+        at_null = np.linalg.solve(self.normals, shifts) if abs(shifts[0]) > FAR else None
+        tests = [Target(js, shifts[js], start=at_null if 0 in js else None) for js in tested]
+        found = iter(self.together(stations + tests))
         walks = {}
-        for j, side in lines:
-            points = [point for point in islice(found, len(STATIONS)) if point]
-            is_tame = len(points) == len(STATIONS) and all(a.t < b.t for a, b in pairwise(points))
+        for (j, side), aims in lines.items():
+            points = [point for point in islice(found, len(aims)) if point]
+            is_tame = len(points) == len(aims) and all(a.t < b.t for a, b in pairwise(points))
             walks[j, side] = points if is_tame else self._walk(j, side)
         profiles = {
             j: self._profile(j, walks[j, -1], walks[j, 1])
@@ -107,11 +119,11 @@ class Profiler:
         self, indices: list[int], shifts: np.ndarray, walks: dict[tuple[int, int], list[Point]]
     ) -> float:
         if len(indices) > 1:
-            line = self.surface.along(self.batch.normals[indices], shifts)
+            line = self.surface.along(self.normals[indices], shifts)
             return line.reach(1.0, line.top).r
         distance, side = abs(shifts[0]), 1 if shifts[0] > 0 else -1
         known = [point for point in walks.get((indices[0], side), []) if point.t < distance]
-        line = self.surface.along(side * self.batch.normals[indices])
+        line = self.surface.along(side * self.normals[indices])
         return line.reach(distance, known[-1] if known else line.top).r
 
     def _profile(self, index: int, below: list[Point], above: list[Point]) -> Profile:
@@ -137,7 +149,7 @@ class Profiler:
 
         There are no points if the profile cannot be followed to the usual level.
         """
-        line = self.surface.along(side * self.batch.normals[[index]])
+        line = self.surface.along(side * self.normals[[index]])
         points: list[Point] = []
         last, beyond = line.top, np.inf
         stations = list(STATIONS)

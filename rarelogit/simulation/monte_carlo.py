@@ -1,13 +1,13 @@
 """Monte Carlo studies of the estimators."""
 
-from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rarelogit._arrays.inputs import MEMORY_LIMIT, Rng, as_size, require_memory
 from rarelogit._arrays.rows import Rows
-from rarelogit._arrays.threads import allowed_threads, thread_map
 from rarelogit.errors import NoEstimateError
 from rarelogit.estimators._solver.search import FOR_SIMULATION
 from rarelogit.estimators.methods import BiasCorrection, CovType, Method
@@ -15,16 +15,9 @@ from rarelogit.estimators.sample import Sample
 from rarelogit.generators.model import Model, require_model
 from rarelogit.schemes import Scheme, as_scheme
 from rarelogit.simulation._progress import progress_bar
-from rarelogit.simulation.draws import cheapest_source
+from rarelogit.simulation._workers import replicated
+from rarelogit.simulation.draws import AllRows, cheapest_source
 from rarelogit.simulation.study import Study
-
-# Smaller fits spend their time in the interpreter, where threads only get in each other's way.
-MIN_VALUES_FOR_THREADS = 20_000
-# Enough work to hide the handover to a thread, and little enough to answer an interrupt soon.
-ROWS_PER_BATCH = 500_000
-# A replication costs at least as much as this many rows, and each thread gets so many batches.
-OVERHEAD_IN_ROWS = 5000
-BATCHES_PER_THREAD = 8
 
 
 def monte_carlo(
@@ -53,7 +46,7 @@ def monte_carlo(
     cov_type, bias_correction
         As for `fit`.
     workers : int, optional
-        The number of threads. The results do not depend on it.
+        How many cores to use at most. The results do not depend on it.
 
     Returns
     -------
@@ -68,6 +61,9 @@ def monte_carlo(
     The printed study names them.
 
     Estimates are exact to about 1e-3 of a standard error, and standard errors to about 0.5%.
+
+    A study of more than a few seconds runs in several processes, which stay for five minutes in
+    case of another. One with a scheme, a pi0(x) or covariates of your own stays in this process.
 
     A study that needs more than 4 GiB of memory is refused.
 
@@ -93,27 +89,63 @@ def monte_carlo(
         data_bytes + 24 * np.prod(shape, dtype=float),
         f"A study with {source.rows:,.0f} rows in each of {replications:,} replications",
     )
-    if workers is None:
-        workers = (
-            allowed_threads() if source.rows * len(model.beta) >= MIN_VALUES_FOR_THREADS else 1
-        )
-    workers = min(as_size(workers, "workers"), int(MEMORY_LIMIT // max(data_bytes, 1)))
+    most = int(MEMORY_LIMIT // max(data_bytes, 1))
+    most = most if workers is None else min(most, as_size(workers, "workers"))
+    experiment = _Experiment(source, methods, int(np.random.default_rng(rng).integers(2**63)))
+    params, se, pvalues = figures = np.empty((3, *shape))
+    n1, names = np.zeros(replications, int), [set[str]() for _ in schemes]
+    outcomes = replicated(
+        experiment.replicate,
+        replications,
+        values=source.rows * (len(model.beta) + 2),
+        fits=len(schemes),
+        most_workers=most,
+        may_use_processes=experiment.is_built_in,
+    )
+    with progress_bar(replications) as bar:
+        for r, outcome in enumerate(outcomes):
+            n1[r], figures[:, :, r] = outcome.cases, outcome.figures
+            for used, name in zip(names, outcome.methods, strict=True):
+                used.update(name.split(" and ") if name else ())
+            bar.update(1)
+    used_methods = tuple(" and ".join(sorted(used)) or "none" for used in names)
+    return Study(model, n, schemes, params, se, n1, pvalues, used_methods)
 
-    params, se, pvalues = (np.full(shape, np.nan) for _ in range(3))
-    n1, theta = np.zeros(replications, int), model.theta
-    entropy = int(np.random.default_rng(rng).integers(2**63))
 
-    def replicate(r: int, used: Counter[tuple[int, str]]) -> None:
-        # Each replication has its own stream, so neither their order nor the threads matter.
-        generator = np.random.Generator(np.random.SFC64([entropy, r]))
+class _Outcome(NamedTuple):
+    """``figures`` holds each scheme's estimates, standard errors and p-values, or NaN."""
+
+    cases: int
+    figures: np.ndarray
+    methods: list[str]
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    source: AllRows
+    methods: list[Method]
+    entropy: int
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it runs none of the user's code, of which a process could keep an old copy."""
+        schemes = [method.scheme for method in self.methods]
+        parts = [self.source.model, self.source.model.covariates, *schemes]
+        is_ours = all(type(part).__module__.startswith("rarelogit.") for part in parts)
+        return is_ours and not any(scheme.uses_x for scheme in schemes)
+
+    def replicate(self, r: int) -> _Outcome:
+        # Each replication has its own stream, so neither their order nor the workers matter.
+        generator = np.random.Generator(np.random.SFC64([self.entropy, r]))
+        source, theta, count = self.source, self.source.model.theta, len(self.methods)
         x, y = source.draw(generator)
-        n1[r] = np.count_nonzero(y)
-        if n1[r] == 0:
-            return
+        figures, names = np.full((3, count, len(theta)), np.nan), [""] * count
+        if not y.any():
+            return _Outcome(0, figures, names)
         rows = Rows(x, len(x), precision=x.dtype.type)
         rows, start = rows if x.dtype == np.float32 else rows.centred(), theta
         after_data = generator.bit_generator.state
-        for s, method in enumerate(methods):
+        for s, method in enumerate(self.methods):
             # The same random numbers give the same counts to both corrections of a scheme.
             generator.bit_generator.state = after_data
             scheme = method.scheme.on_rows(x)
@@ -124,29 +156,8 @@ def monte_carlo(
                 intervals = method.intervals(sample, peak, null=theta)
             except NoEstimateError:
                 continue
-            params[s, r], se[s, r] = intervals.params, intervals.se
-            pvalues[s, r] = intervals.pvalues(theta)
-            used[s, intervals.method] += 1
+            figures[:, s] = intervals.params, intervals.se, intervals.pvalues(theta)
+            names[s] = intervals.method
             if len(sample.likelihood.y) == len(y):
-                start = params[s, r]
-
-    def run(batch: range) -> Counter[tuple[int, str]]:
-        used: Counter[tuple[int, str]] = Counter()
-        for r in batch:
-            replicate(r, used)
-        return used
-
-    size = ROWS_PER_BATCH // max(int(source.rows), OVERHEAD_IN_ROWS)
-    size = max(1, min(size, replications // (BATCHES_PER_THREAD * workers)))
-    batches = [range(replications)[first : first + size] for first in range(0, replications, size)]
-    used: Counter[tuple[int, str]] = Counter()
-    with progress_bar(replications) as bar:
-        for counted, batch in zip(thread_map(run, batches, workers), batches, strict=True):
-            used += counted
-            bar.update(len(batch))
-    names = [{name for (s, name) in used if s == scheme} for scheme in range(len(schemes))]
-    return Study(model, n, schemes, params, se, n1, pvalues, tuple(map(_joined, names)))
-
-
-def _joined(names: set[str]) -> str:
-    return " and ".join(sorted({part for name in names for part in name.split(" and ")})) or "none"
+                start = intervals.params
+        return _Outcome(int(np.count_nonzero(y)), figures, names)

@@ -24,7 +24,7 @@ def in_single_precision(likelihood: Likelihood) -> Likelihood:
     rows = likelihood.rows
     if rows.precision != np.float64 or rows.whitening is not None or rows.is_read_in_place:
         return likelihood
-    return replace(likelihood, rows=replace(rows, precision=np.float32))
+    return replace(likelihood, rows=rows.in_single_precision(copy=rows.is_small))
 
 
 def intercept_only(likelihood: Likelihood) -> np.ndarray:
@@ -80,7 +80,8 @@ def _class_weights(likelihood: Likelihood) -> tuple[float, float]:
 def _fit_pilot(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray]:
     """Undersampling with an offset, which no single row can dominate, as it could with weights."""
     rows, of_case, of_control = _pilot_rows(likelihood.y)
-    pilot = in_single_precision(likelihood.take(rows))
+    pilot = likelihood.take(rows)
+    pilot = replace(pilot, rows=pilot.rows.in_single_precision(copy=True))
     shifted = replace(pilot, offset=pilot.offset + np.log(of_case / of_control))
     theta = maximise(shifted, _first_step(shifted), PILOT_TOLERANCE, cheapest=Pass.SCORE).theta
 

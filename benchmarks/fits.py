@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 import rarelogit as rl
 from benchmarks import peers
-from benchmarks.timing import Peer, Timing, fastest, report, seconds
+from benchmarks.timing import Peer, Rival, fastest, report
 
 
 def data(n: int, d: int, rate: float, covariates: Any = None) -> tuple[np.ndarray, np.ndarray]:
@@ -30,7 +30,7 @@ def data(n: int, d: int, rate: float, covariates: Any = None) -> tuple[np.ndarra
 
 
 def compare(work: str, x: Any, y: Any, rivals: Mapping[str, Peer] = peers.MLE) -> None:
-    report(work, seconds(lambda: rl.fit(x, y)), fastest(rivals, x, y, rl.fit(x, y))[0])
+    report(work, lambda: rl.fit(x, y), fastest(rivals, x, y, rl.fit(x, y))[0])
 
 
 def large() -> None:
@@ -71,8 +71,8 @@ def inputs() -> None:
         work = f"categorical columns with {sizes} levels, and {numbers} numeric"
         compare(work, frame, y, peers.CATEGORICAL)
     result, peer = rl.fit(x, y), LogisticRegression().fit(x, y)
-    theirs = Timing("scikit-learn", seconds(lambda: peer.predict_proba(x)))
-    report("predict_proba", seconds(lambda: result.predict_proba(x)), theirs)
+    theirs = Rival("scikit-learn", lambda: peer.predict_proba(x))
+    report("predict_proba", lambda: result.predict_proba(x), theirs)
 
 
 def resampling() -> None:
@@ -95,6 +95,6 @@ def _resample(n: int, scheme: rl.Scheme) -> None:
     kind = RandomUnderSampler if isinstance(scheme, rl.Undersampling) else RandomOverSampler
     resample = partial(kind(sampling_strategy=sizes, random_state=0).fit_resample, x, y)
     rows = resample()
-    fitting, _ = fastest(peers.SCIKIT_LEARN, rows[0], rows[1], rl.fit(*rows))
-    theirs = Timing(f"imbalanced-learn, {fitting.name}", seconds(resample) + fitting.seconds)
-    report(f"{n:,} x 10, {scheme}", seconds(lambda: rl.fit(x, y, scheme, rng=0)), theirs)
+    fitting, peer = fastest(peers.SCIKIT_LEARN, rows[0], rows[1], rl.fit(*rows))
+    theirs = Rival(f"imbalanced-learn, {fitting.name}", lambda: peer(*resample()))
+    report(f"{n:,} x 10, {scheme}", lambda: rl.fit(x, y, scheme, rng=0), theirs)

@@ -7,18 +7,18 @@ import numpy as np
 import rarelogit as rl
 from benchmarks import peers
 from benchmarks.fits import data
-from benchmarks.timing import fastest, report, seconds
+from benchmarks.timing import fastest, report
 
 
 def intervals() -> None:
     for n, d, rate in [(300, 4, 0.05), (10**4, 6, 0.005), (10**5, 8, 0.002), (10**6, 6, 0.001)]:
         x, y = data(n, d, rate)
         fit = partial(rl.fit, x, y, bias_correction="firth")
-        ours = seconds(lambda: fit().conf_int())  # noqa: B023
-        report(f"Firth with profiles, {n:,} x {d}", ours, fastest(peers.FIRTH, x, y, fit())[0])
+        theirs, _ = fastest(peers.FIRTH, x, y, fit())
+        report(f"Firth with profiles, {n:,} x {d}", lambda: fit().conf_int(), theirs)  # noqa: B023
     for n, clusters in [(10**4, 200), (10**6, 500), (10**6, 200_000)]:
         x, y = data(n, 10, 0.02 if n == 10**4 else 0.004)
         labels = np.random.default_rng(0).integers(clusters, size=n)
         fit = partial(rl.fit, x, y, cluster=labels)
         theirs, _ = fastest({"statsmodels": partial(peers.clustered, labels)}, x, y, fit())
-        report(f"{clusters:,} clusters, {n:,} x 10", seconds(fit), theirs)
+        report(f"{clusters:,} clusters, {n:,} x 10", fit, theirs)

@@ -8,7 +8,7 @@ import pandas as pd
 
 import rarelogit as rl
 from benchmarks.fits import data
-from benchmarks.timing import Timing, report, seconds
+from benchmarks.timing import Rival, report
 
 
 def _refusal(work: str, bad: tuple[Any, Any], good: tuple[Any, Any]) -> None:
@@ -17,7 +17,7 @@ def _refusal(work: str, bad: tuple[Any, Any], good: tuple[Any, Any]) -> None:
             rl.fit(*bad)
             raise AssertionError(f"{work}: the fit was not refused.")
 
-    report(work, seconds(refuse), Timing("a fit that exists", seconds(lambda: rl.fit(*good))))
+    report(work, refuse, Rival("a fit that exists", lambda: rl.fit(*good)))
 
 
 def refusals() -> None:

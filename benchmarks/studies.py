@@ -1,31 +1,43 @@
 """Simulation and theory."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 
 import rarelogit as rl
 from benchmarks import peers
-from benchmarks.timing import Timing, fastest, report, seconds
+from benchmarks.timing import Peer, Rival, fastest, report, seconds
 
 
 def simulation() -> None:
     for beta, rate in [([1.0], 0.004), ([0.9, -0.4], 0.003), ([0.5, -0.5, 0.3, 0.0, 0.8], 0.002)]:
-        _five_estimators(rl.Model.with_event_rate(rate, beta), 120_000)
+        model = rl.Model.with_event_rate(rate, beta)
+        _five_estimators(model, peers.WEIGHTED, is_first=False)
+        _five_estimators(model, peers.SCIKIT_LEARN, is_first=True)
 
-    def kept_rows(n: int) -> float:
+    def kept_rows(n: int) -> Callable[[], object]:
         model, scheme = rl.Model.with_event_rate(400 / n, [1.0]), rl.Undersampling(2000 / n)
-        return seconds(lambda: rl.monte_carlo(model, n, [scheme], 500, rng=0)) / 500
+        return partial(rl.monte_carlo, model, n, [scheme], 500, rng=0)
 
-    small = Timing("rarelogit at n = 100,000", kept_rows(10**5))
-    report("400 cases and 2,000 kept controls of n = 10^10", kept_rows(10**10), small)
+    small = Rival("rarelogit at n = 100,000", kept_rows(10**5))
+    report("400 cases and 2,000 kept controls of n = 10^10", kept_rows(10**10), small, (500, 500))
 
 
-def _five_estimators(model: rl.Model, n: int) -> None:
-    under, over = partial(rl.Undersampling, 0.02), partial(rl.Oversampling, 5.0)
+def _five_estimators(model: rl.Model, rivals: Mapping[str, Peer], is_first: bool) -> None:
+    """The first study of a program has to start its processes."""
+    n, under, over = 120_000, partial(rl.Undersampling, 0.02), partial(rl.Oversampling, 5.0)
     schemes = [rl.FullData(), under("weights"), under("offset"), over("weights"), over("offset")]
     x, y = model.sample(n, rng=0)
-    timing, peer = fastest(peers.WEIGHTED, x, y, rl.fit(x, y))
+    rival, peer = fastest(rivals, x, y, rl.fit(x, y))
+
+    def study() -> None:
+        rl.monte_carlo(model, n, schemes, 1000, rng=0)
+        if is_first:
+            get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+    study()
 
     def loop(replications: int) -> None:
         rng = np.random.default_rng(1)
@@ -40,12 +52,8 @@ def _five_estimators(model: rl.Model, n: int) -> None:
             peer(x, y, weights=counts / (1 + 5.0 * y))
             peer(x, y, weights=counts)
 
-    # In turns, so that a slow spell of the machine does not hit one side only.
-    study = partial(rl.monte_carlo, model, n, schemes, 200, rng=0)
-    turns = [(seconds(study) / 200, seconds(lambda: loop(15)) / 15) for _ in range(3)]
-    ours, looped = np.min(turns, axis=0)
-    theirs = Timing(f"a loop over {timing.name}", looped)
-    report(f"five estimators, {n:,} x {len(model.beta)}, one replication", ours, theirs)
+    job = f"{n:,} x {len(model.beta)}, in {'the first' if is_first else 'a later'} study"
+    report(job, study, Rival(f"a loop over {rival.name}", partial(loop, 15)), (1000, 15))
 
 
 def theory() -> None:

@@ -17,28 +17,30 @@ ACCURACY = 1e-3
 # Our own profiles of large data come from a subsample, and are no closer than this.
 ACCURACY_OF_LIMITS = 1e-2
 TOLERANCES = [10.0**-k for k in range(2, 13)]
+TURNS = 3
+SECONDS_A_TURN = 0.4
 
 
-class Timing(NamedTuple):
+class Rival(NamedTuple):
     name: str
-    seconds: float
+    work: Callable[[], object]
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """The best of up to 20 runs: as many as start within two seconds."""
+    """The best of the runs that start within one turn."""
     # Other libraries' idle threads spin for a while, and would take a core from this one.
-    time.sleep(0.3)
+    time.sleep(0.2)
     runs: list[float] = []
-    while sum(runs) < 2 and len(runs) < 20:
+    while sum(runs) < SECONDS_A_TURN:
         start = time.perf_counter()
         work()
         runs.append(time.perf_counter() - start)
     return min(runs)
 
 
-def fastest(peers: Mapping[str, Peer], x: Any, y: Any, exact: rl.FitResult) -> tuple[Timing, Peer]:
+def fastest(peers: Mapping[str, Peer], x: Any, y: Any, exact: rl.FitResult) -> tuple[Rival, Peer]:
     """The fastest peer, each at its loosest tolerance that is within ACCURACY standard errors."""
-    best, winner = Timing("none", np.inf), None
+    best, winner = np.inf, None
     for name, peer in peers.items():
         for tolerance in TOLERANCES:
             start = time.perf_counter()
@@ -46,21 +48,30 @@ def fastest(peers: Mapping[str, Peer], x: Any, y: Any, exact: rl.FitResult) -> t
                 params = peer(x, y, tolerance)
                 is_limits = params.ndim == 2
                 target = exact.conf_int().T if is_limits else exact.params
-                if time.perf_counter() - start > 1.2 * best.seconds + 0.2:
+                if time.perf_counter() - start > 1.2 * best + 0.2:
                     break  # A tighter tolerance would only be slower.
                 if np.abs((params.T - target) / exact.se).max() < (
                     ACCURACY_OF_LIMITS if is_limits else ACCURACY
                 ):
-                    timing = Timing(name, seconds(partial(peer, x, y, tolerance)))
-                    if timing.seconds < best.seconds:
-                        best, winner = timing, partial(peer, tolerance=tolerance)
+                    rival = Rival(name, partial(peer, x, y, tolerance))
+                    if (taken := seconds(rival.work)) < best:
+                        best, winner = taken, (rival, partial(peer, tolerance=tolerance))
                     break
     if winner is None:
         raise RuntimeError("No peer reached the estimate.")
-    return best, winner
+    return winner
 
 
-def report(work: str, ours: float, peer: Timing) -> None:
-    """Print one row of a Markdown table."""
-    times = f"{1000 * ours:,.1f} | {peer.name} | {1000 * peer.seconds:,.1f}"
-    print(f"| {work} | {times} | {peer.seconds / ours:.1f} |", flush=True)
+def report(
+    job: str, work: Callable[[], object], rival: Rival, repeats: tuple[int, int] = (1, 1)
+) -> None:
+    """Time both in turns, so that a slow spell hits both, and print a row of a Markdown table.
+
+    ``repeats`` says how often each does the job in one call.
+    """
+    with warnings.catch_warnings(action="ignore"):
+        turns = [(seconds(work), seconds(rival.work)) for _ in range(TURNS)]
+    ours, theirs = 1000 * np.min(turns, axis=0) / repeats
+    print(
+        f"| {job} | {ours:,.1f} | {rival.name} | {theirs:,.1f} | {theirs / ours:.1f} |", flush=True
+    )

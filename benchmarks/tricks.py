@@ -10,7 +10,7 @@ import pandas as pd
 
 import rarelogit as rl
 from benchmarks.fits import data
-from benchmarks.timing import Timing, report, seconds
+from benchmarks.timing import Rival, report
 from rarelogit.estimators._solver.pilot import intercept_only
 from rarelogit.estimators._solver.search import EXACT
 from rarelogit.teaching import five_schemes
@@ -24,6 +24,8 @@ def tricks() -> None:
         data(n, 10, 200 / 10**4 if n == 10**4 else 0.005) for n in (10**4, 10**5, 10**6)
     )
     frame = pd.DataFrame({j: column.copy() for j, column in enumerate(large[0].T)}), large[1]
+    codes = np.random.default_rng(0).integers(8, size=(10**6, 3))
+    labels = pd.DataFrame(codes).astype("category"), large[1]
     level = np.arange(len(middle[1])) % 40
     empty = level[:, None] == np.arange(1, 40), (middle[1] == 1) & (level != 3)
     model, schemes = (
@@ -46,7 +48,7 @@ def tricks() -> None:
     def normals(shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         return rng.standard_normal(shape, np.float32)
 
-    study = partial(rl.monte_carlo, model, 100_000, schemes, 40, rng=0)
+    study = partial(rl.monte_carlo, model, 100_000, schemes, 40, rng=0, workers=1)
     firth = fit(middle, bias_correction="firth")
     search, pilot = f"{SOLVER}.search", f"{SOLVER}.pilot"
     count_first = f"{SOLVER}.diagnosis.refuse_level_without_cases"
@@ -60,12 +62,18 @@ def tricks() -> None:
         ("one copy of a small x, 10^4 rows", fit(small), "_arrays.rows.SMALL", 0),
         ("counting before solving, a refusal", refusal, count_first, lambda *_: None),
         ("profiles from few rows, 10^5 rows", firth, f"{SOLVER}.condense.MIN_ROWS", NEVER),
+        (
+            "a profile's points together, 10^4 rows",
+            fit(small, bias_correction="firth"),
+            f"{SOLVER}.batch.MAX_WIDTH",
+            0,
+        ),
+        ("one code for all categories, 10^6 rows", fit(labels), "_arrays.tables.merged", tuple),
+        ("dot products, a frame", fit(frame), "_arrays.blocks.FEW_COLUMNS", 0),
         ("dot products, a study", study, "_arrays.blocks.FEW_COLUMNS", 0),
         ("single precision, a study", study, "simulation.draws.MIN_VALUES_FOR_SINGLE", NEVER),
         ("Box and Muller's normals, a study", study, "simulation.draws.standard_normals", normals),
         ("an early stop, a study", study, "simulation.monte_carlo.FOR_SIMULATION", EXACT),
     ]
-    for work, call, name, off in switches:
-        with patch(f"rarelogit.{name}", off):
-            without = Timing("switched off", seconds(call))
-        report(work, seconds(call), without)
+    for job, work, name, off in switches:
+        report(job, work, Rival("switched off", patch(f"rarelogit.{name}", off)(work)))

@@ -98,7 +98,9 @@ def read_sample(x: Any, y: Any, scheme: Scheme, counts: Any, rng: Rng) -> tuple[
     moments = fixed.moments(values)
     if scheme.is_likelihood and np.ndim(getattr(scheme, "pi0", 1)):
         _refuse_inclusion_probabilities(np.asarray(moments.control_mean), is_case)
-    if counts is None:
+    if counts is None and rng is None:
+        counts, is_whole = np.ones(rows.size, bool), True
+    elif counts is None:
         counts, is_whole = fixed.draw_counts(values, is_case, own_stream(rng)), True
         _refuse_second_draw(is_case, counts, moments)
     else:

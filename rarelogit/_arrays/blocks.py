@@ -10,7 +10,7 @@ import numpy as np
 from rarelogit._arrays.factors import Factor
 
 # Up to this many contiguous columns, dot products beat BLAS's matrix product.
-FEW_COLUMNS = 12
+FEW_COLUMNS = 16
 # Beyond this many, a second copy of a d-by-d matrix is worth avoiding.
 MANY_COLUMNS = 100
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rarelogit._arrays.blocks import MANY_COLUMNS, Block
+from rarelogit._arrays.blocks import FEW_COLUMNS, MANY_COLUMNS, Block
 from rarelogit._arrays.factors import Factor
 from rarelogit._arrays.threads import for_blocks, over_blocks
 
@@ -155,7 +155,8 @@ class Rows:
 
     @cached_property
     def _copy(self) -> np.ndarray:
-        return np.ascontiguousarray(self._read(slice(None), self.precision))
+        columns = self._read(slice(None), self.precision)
+        return np.ascontiguousarray(columns) if len(columns) <= FEW_COLUMNS else columns
 
     def _read(self, rows: slice, precision: type) -> np.ndarray:
         exact = precision if self.centre is None else float

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -27,9 +27,10 @@ class Coding:
     columns: tuple[Column, ...]
     named: bool
 
-    @classmethod
-    def plain(cls, count: int) -> "Coding":
-        return cls(tuple(Column(f"x{j + 1}") for j in range(count)), named=False)
+    @staticmethod
+    @lru_cache
+    def plain(count: int) -> "Coding":
+        return Coding(tuple(Column(f"x{j + 1}") for j in range(count)), named=False)
 
     @cached_property
     def terms(self) -> tuple[str, ...]:

@@ -56,7 +56,7 @@ def _notes(result: "FitResult", intervals: Intervals) -> Iterator[str]:
     if intervals.guard:
         yield (
             f"Widened to the jackknife's: the interval and test for {named(intervals.guard.misfit)}"
-            ", where the residuals show more variance than the model and its se allow."
+            ", where the residuals give a larger variance than the model does."
         )
     if getattr(result.scheme, "prevalence", None) and not intervals.margin:
         yield "This fit cannot use the known prevalence to shorten the intercept's interval."

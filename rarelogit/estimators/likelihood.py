@@ -67,6 +67,12 @@ class Likelihood:
     def cases(self) -> np.ndarray:
         return np.flatnonzero(self.y)
 
+    @cached_property
+    def events(self) -> int:
+        """The size of the rarer class."""
+        cases = int(np.count_nonzero(self.y))
+        return min(cases, len(self.y) - cases)
+
     def value(self, theta: np.ndarray) -> float:
         def block_value(rows: slice) -> float:
             eta = (self.rows.block(rows).predictor(theta) + at(self.offset, rows)).astype(float)

@@ -142,12 +142,13 @@ class Method:
         """Profiles of all coefficients. One that runs into higher ground starts the fit anew."""
         restarts = 0
         while True:
-            shape = Influence(peak, of_all_rows=False).shape(None)
+            influence = Influence(peak, of_all_rows=False)
+            shape = influence.shape(None)
             is_trusted = dict(enumerate(shape.is_trusted))
             profiler = Profiler(peak, firth=True, may_rise=restarts < MAX_RESTARTS)
             try:
                 profiled = _with_profiles(self._wald(peak), profiler, is_trusted, coding, null)
-                return _guarded(profiled, peak, shape)
+                return _guarded(profiled, influence, shape)
             except HigherGround as found:
                 peak, restarts = self.search.climb_on(peak, found.theta), restarts + 1
 
@@ -155,12 +156,13 @@ class Method:
         self, peak: Peak, coding: Coding | None, null: np.ndarray | None
     ) -> Intervals:
         """Wald's interval where the likelihood is near a parabola, and the profile elsewhere."""
-        shape, intervals = Influence(peak, of_all_rows=False).shape(None), self._wald(peak)
+        influence = Influence(peak, of_all_rows=False)
+        shape, intervals = influence.shape(None), self._wald(peak)
         intervals = intervals if self.bias_correction else replace(intervals, bias=shape.bias)
         if profiled := dict.fromkeys(np.flatnonzero(~shape.is_trusted).tolist(), False):
             profiler = Profiler(peak, firth=False, may_rise=False)
             intervals = _with_profiles(intervals, profiler, profiled, coding, null)
-        return _guarded(intervals, peak, shape)
+        return _guarded(intervals, influence, shape)
 
     def _by_sandwich(self, sample: Sample, peak: Peak, clusters: np.ndarray | None) -> Intervals:
         """A t interval, with as many degrees of freedom as there are rows that carry the meat."""
@@ -203,20 +205,20 @@ def _degrees_of_freedom(variances: np.ndarray, fourth: np.ndarray) -> np.ndarray
     return np.maximum(1, variances**2 / np.maximum(fourth, TINY))
 
 
-def _guarded(intervals: Intervals, peak: Peak, shape: Shape) -> Intervals:
+def _guarded(intervals: Intervals, influence: Influence, shape: Shape) -> Intervals:
     """Let the jackknife widen the intervals whose variance the residuals contradict.
 
     With few cases for each coefficient, residuals are too noisy to contradict anything.
     """
-    misfit, y = shape.excess > MAX_EXCESS, peak.likelihood.y
-    if not misfit.any() or np.bincount(y).min() < CASES_PER_COEFFICIENT * len(misfit):
+    misfit, peak = shape.excess > MAX_EXCESS, influence.peak
+    if not misfit.any() or peak.likelihood.events < CASES_PER_COEFFICIENT * len(misfit):
         return intervals
-    influence = Influence(peak, of_all_rows=True)
     meat, fourth = influence.jackknife()
     root, df = (
         peak.params_root @ root_of(meat),
         _degrees_of_freedom(influence.variances(meat), fourth),
     )
+    df[~misfit] = np.inf
     jackknife = Intervals("jackknife", intervals.params, root, np.zeros(len(df)), df)
     return replace(intervals, guard=Guard(misfit, jackknife))
 

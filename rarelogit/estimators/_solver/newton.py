@@ -5,6 +5,7 @@ That is the same in any units, and does not mistake the small gradients of rare 
 convergence.
 """
 
+import sys
 from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -113,7 +114,7 @@ def maximise(
         step, after = _line_search(evaluate, theta, step, size, allowed_loss, size < tolerance)
         if after.information is None:
             curvature = _bfgs_update(curvature, step, here.score - after.score)
-        theta, here, previous = theta + step, after, max(size, np.finfo(float).tiny)
+        theta, here, previous = theta + step, after, max(size, sys.float_info.min)
     raise NotSettled(f"Newton's method did not converge in {MAX_STEPS} steps.", theta)
 
 

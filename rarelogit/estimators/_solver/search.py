@@ -198,9 +198,7 @@ class Search:
 
     def _tolerance(self, likelihood: Likelihood) -> float:
         # A step of one standard error moves a predictor by about 5 / sqrt(events) or more.
-        cases = np.count_nonzero(likelihood.y)
-        events = min(cases, len(likelihood.y) - cases)
-        return min(self.accuracy.step, self.accuracy.move * max(1, events**0.5 / 5))
+        return min(self.accuracy.step, self.accuracy.move * max(1, likelihood.events**0.5 / 5))
 
     def _peak(self, likelihood: Likelihood, solution: Solution) -> Peak:
         root = inverse_root(solution.information)

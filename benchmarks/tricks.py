@@ -23,7 +23,8 @@ def tricks() -> None:
     small, middle, large = (
         data(n, 10, 200 / 10**4 if n == 10**4 else 0.005) for n in (10**4, 10**5, 10**6)
     )
-    frame = pd.DataFrame({j: column.copy() for j, column in enumerate(large[0].T)}), large[1]
+    flights = rl.load_flights()
+    frame = flights[rl.FLIGHT_COVARIATES], flights["diverted"]
     codes = np.random.default_rng(0).integers(8, size=(10**6, 3))
     labels = pd.DataFrame(codes).astype("category"), large[1]
     level = np.arange(len(middle[1])) % 40
@@ -49,6 +50,7 @@ def tricks() -> None:
         return rng.standard_normal(shape, np.float32)
 
     study = partial(rl.monte_carlo, model, 100_000, schemes, 40, rng=0, workers=1)
+    long_study = partial(rl.monte_carlo, model, 100_000, schemes, 500, rng=0)
     firth = fit(middle, bias_correction="firth")
     search, pilot = f"{SOLVER}.search", f"{SOLVER}.pilot"
     count_first = f"{SOLVER}.diagnosis.refuse_level_without_cases"
@@ -57,7 +59,7 @@ def tricks() -> None:
         ("the pilot, 10^6 rows", fit(large), f"{pilot}.MIN_PILOT_ROWS", NEVER),
         ("score-only passes, 10^6 rows", fit(large), f"{search}.ROWS_FOR_CHEAP_PASSES", NEVER),
         ("single precision, 10^4 rows", fit(small), f"{search}.in_single_precision", in_double),
-        ("single precision, a frame", fit(frame), f"{search}.in_single_precision", in_double),
+        ("single precision, the flights", fit(frame), f"{search}.in_single_precision", in_double),
         ("the first step, 10^4 rows", fit(small), f"{pilot}._first_step", intercept_only),
         ("one copy of a small x, 10^4 rows", fit(small), "_arrays.rows.SMALL", 0),
         ("counting before solving, a refusal", refusal, count_first, lambda *_: None),
@@ -69,10 +71,10 @@ def tricks() -> None:
             0,
         ),
         ("one code for all categories, 10^6 rows", fit(labels), "_arrays.tables.merged", tuple),
-        ("dot products, a frame", fit(frame), "_arrays.blocks.FEW_COLUMNS", 0),
         ("dot products, a study", study, "_arrays.blocks.FEW_COLUMNS", 0),
         ("single precision, a study", study, "simulation.draws.MIN_VALUES_FOR_SINGLE", NEVER),
         ("Box and Muller's normals, a study", study, "simulation.draws.standard_normals", normals),
+        ("processes, a study", long_study, "simulation._workers.MIN_WORK_FOR_PROCESSES", NEVER),
         ("an early stop, a study", study, "simulation.monte_carlo.FOR_SIMULATION", EXACT),
     ]
     for job, work, name, off in switches:

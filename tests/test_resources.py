@@ -13,6 +13,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import rarelogit as rl
+from rarelogit._arrays.threads import thread_map
 from rarelogit.estimators.likelihood import Likelihood
 
 
@@ -139,6 +140,11 @@ def test_blas_is_restored_when_the_first_of_two_fits_ends_first():
             event.set()
             future.result()
     assert threadpool_info() == before
+
+
+def test_threads_keep_the_callers_rule_for_warnings():
+    with np.errstate(over="ignore"):
+        assert [*thread_map(lambda _: np.geterr()["over"], range(4), 2)] == ["ignore"] * 4
 
 
 def test_import_is_light():

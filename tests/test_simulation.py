@@ -15,7 +15,35 @@ def assert_agrees(estimate, theory):
     assert (np.abs(estimate.value - theory) < 4 * estimate.se).all()
 
 
-def test_workers_do_not_change_the_result():
+@pytest.fixture
+def every_study_is_long(monkeypatch):
+    monkeypatch.setattr("rarelogit.simulation._workers.MIN_WORK_FOR_PROCESSES", 0)
+    monkeypatch.setattr("rarelogit.simulation._workers.allowed_threads", lambda: 2)
+
+
+def test_processes_give_the_same_result(every_study_is_long, monkeypatch):
+    here = rl.monte_carlo(MODEL, 2000, FIVE_SCHEMES, 90, rng=5, workers=1)
+    # Only another process can still draw.
+    monkeypatch.setattr("rarelogit.simulation.draws.AllRows.draw", None)
+    there = rl.monte_carlo(MODEL, 2000, FIVE_SCHEMES, 90, rng=5)
+    for name in ("params", "se", "pvalues", "n1"):
+        np.testing.assert_array_equal(getattr(here, name), getattr(there, name))
+    assert str(here) == str(there)
+
+
+def test_a_users_function_runs_in_this_process(every_study_is_long):
+    calls = []
+
+    def pi0(x):
+        calls.append(len(x))
+        return np.full(len(x), 0.5)
+
+    rl.monte_carlo(MODEL, 2000, rl.Undersampling(pi0), 10, rng=0)
+    assert calls.count(2000) == 10
+
+
+def test_threads_do_not_change_the_result(monkeypatch):
+    monkeypatch.setattr("rarelogit.simulation._workers.MIN_VALUES_FOR_THREADS", 0)
     one, three = (rl.monte_carlo(MODEL, 2000, FIVE_SCHEMES, 30, rng=5, workers=w) for w in (1, 3))
     np.testing.assert_array_equal(one.params, three.params)
     np.testing.assert_array_equal(one.se, three.se)

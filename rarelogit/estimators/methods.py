@@ -172,7 +172,7 @@ class Method:
         variances = influence.variances
 
         own, fourth = influence.jackknife()
-        if not influence.of_all_rows:
+        if not (influence.of_all_rows or sample.scheme.is_likelihood):
             own = sandwich.textbook_meat(peak)
         meat, method = own, "jackknife" if is_jackknife else "sandwich"
         if from_all_rows:

@@ -280,3 +280,9 @@ def test_prediction_for_one_row_of_a_frame():
     for x in (FRAME, FRAME[["a"]], frame):
         result = rl.fit(x, Y)
         np.testing.assert_allclose(result.predict_proba(frame.iloc[3]), result.predict_proba(x)[3])
+
+
+def test_polars_integers_of_128_bits():
+    x, y = base()
+    whole = (1000 * x).astype(int)
+    assert_same(rl.fit(pl.Series("x", whole, pl.Int128), y), rl.fit(whole, y))

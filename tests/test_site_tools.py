@@ -73,9 +73,10 @@ def test_verdicts_are_read_back_from_what_checks_print(capsys):
     assert (before, short, after) == ("before\n", Verdict("short"), "  after\n")
     assert (simulated.label, simulated.columns) == (long, ["theory", "simulation", "s.e."])
     assert simulated.rows[1] == ["n = 2", "-2,000.00", "-2,000.00", "0.10"]
-    assert simulated.rejections == [f"{long}: 5.00 (n = 2) is 20,050 s.e. away"]
+    assert simulated.rejections == [f'"{long}": 5.00 (n = 2) is 20,050 s.e. away']
     assert bounded.rows == [["", "1", "1", "1e-06"]]
     assert "1×10<sup>−6</sup>" in as_html(bounded) and "<i>" not in as_html(simulated)
+    assert "Rejects “a well-known" in as_html(simulated)
 
 
 def test_folded_cells_share_a_button_up_to_the_next_output():

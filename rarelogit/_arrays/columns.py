@@ -109,6 +109,8 @@ def _from_polars(series: Any, name: str) -> Any:
 
     if series.dtype.is_nested():
         raise ValueError(f"Column {name!r} has the type {series.dtype}. Split it into columns.")
+    if series.dtype == polars.Int128:  # NumPy has no such type.
+        series = series.cast(polars.Float64)
     if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
         return series.to_numpy()
     is_declared = series.dtype != polars.String

@@ -68,7 +68,7 @@ def check(
     Check passed: Mean of a die
       theory  simulation   s.e.
        3.500       3.520  0.017
-      rejects the midpoint of 0 to 6: 3.000 is 31 s.e. away
+      rejects "the midpoint of 0 to 6": 3.000 is 31 s.e. away
     """
     comparison = _Comparison.of(theory, estimate, atol, rtol, rows)
     agrees = comparison.agrees_with(comparison.theory)
@@ -185,14 +185,15 @@ class _Comparison:
         """Say whether the check would fail for a wrong formula, and where most clearly."""
         claim = np.broadcast_to(np.asarray(wrong, dtype=float), self.value.shape)
         if np.isnan(claim).any() or self.agrees_with(claim).all():
-            return False, f"cannot reject {name}: it is within the tolerance, or not a number"
+            return False, f'cannot reject "{name}": it is within the tolerance, or not a number'
         with np.errstate(divide="ignore", invalid="ignore"):
             gap = np.abs(self.value - claim)
             clarity = np.where(np.isinf(claim), np.inf, gap / self.tolerance(claim))
             # In single precision, rows that tie by symmetry tie on every machine.
             row = int(np.argmax(np.nan_to_num(clarity.astype(np.float32))))
             distance = (gap / self.se).flat[row]
-        remark = f"rejects {name}: {self.text(claim.flat[row], row)}"
+        # Without the marks, 'rejects no bias' reads as its opposite.
+        remark = f'rejects "{name}": {self.text(claim.flat[row], row)}'
         if self.rows[row]:
             remark += f" ({self.rows[row]})"
         if distance < 1e6:

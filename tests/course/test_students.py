@@ -103,6 +103,11 @@ def test_the_script_links_across_chapters_to_what_it_holds():
     assert "starred section" in first_chapter and "sec-events-table-proof}]" not in first_chapter
 
 
+def test_the_script_marks_what_only_the_site_has(script):
+    assert re.search(r"†\s*On the site: “", script)
+    assert re.search(r"Explore Figure\s\d+\.\d+ on the site", script)
+
+
 def test_the_script_has_no_code_and_no_api(script):
     notes = pdf_text(OUTPUT / "lecture-notes.pdf")
     for text in ("= rl.load_flights()", "check_that(", "class rarelogit."):

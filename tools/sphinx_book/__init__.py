@@ -13,13 +13,14 @@ from tools.sphinx_book import (
     previews,
     quick_checks,
     search,
+    signatures,
     solutions,
     statements,
     verdicts,
 )
 from tools.sphinx_book.markup import EDIT_PAGE
 
-READING = (solutions, execution, figures, quick_checks, statements, citations)
+READING = (solutions, execution, figures, quick_checks, statements, citations, signatures)
 WRITING = (download, pages, formulas, verdicts, previews, search)
 
 

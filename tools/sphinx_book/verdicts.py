@@ -91,8 +91,7 @@ def as_html(part: Verdict | str) -> str:
 
 
 def _rejection(text: str) -> str:
-    """Quote the wrong claim: without the marks, "Rejects no bias" reads as its opposite."""
-    claim, number, rest = re.split(r": (-?(?:inf|\d\S*))", text, maxsplit=1)
+    claim, number, rest = re.split(r'": (-?(?:inf|\d\S*))', text.removeprefix('"'), maxsplit=1)
     return f"<li>Rejects “{_words(claim)}”: {_number(number)}{_words(rest)}</li>"
 
 

@@ -10,11 +10,11 @@ from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver.newton import Pass, maximise
 from rarelogit.estimators.likelihood import Fitted, Likelihood
 
-ROWS_PER_RARE_ROW = 15
-# A pilot with fewer rows is too noisy, and one with a larger share saves too little.
-MIN_PILOT_ROWS = 2000
+# With this share of the rows, the pilot's information is good enough for three steps to suffice.
+PILOT_SHARE = 1 / 15
+# A pilot with fewer rows is too noisy.
+MIN_PILOT_ROWS = 2500
 MIN_PILOT_ROWS_PER_COLUMN = 20
-MAX_PILOT_SHARE = 1 / 20
 # In standard errors. The pilot is about one away from the answer anyway.
 PILOT_TOLERANCE = 0.5
 
@@ -38,13 +38,13 @@ def intercept_only(likelihood: Likelihood) -> np.ndarray:
 
 def has_pilot(likelihood: Likelihood) -> bool:
     least = max(MIN_PILOT_ROWS, MIN_PILOT_ROWS_PER_COLUMN * likelihood.rows.width)
-    return likelihood.rows.size * MAX_PILOT_SHARE >= least
+    return likelihood.rows.size * PILOT_SHARE >= least
 
 
 def starting_point(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray | None]:
     """A first estimate and, if it came from a pilot, a guess at the information.
 
-    By Theorem 2, all the cases and a few controls for each land within about a standard error of
+    By Theorem 2, all the cases and a small share of the controls land within about a standard error of
     the full-data estimate, at a small part of the cost.
     """
     if has_pilot(likelihood):
@@ -97,9 +97,8 @@ def _pilot_rows(y: np.ndarray) -> tuple[np.ndarray, float, float]:
     rng = np.random.default_rng(0)
     rare_class = 2 * np.count_nonzero(y) <= len(y)
     rare = np.flatnonzero(y if rare_class else ~y)
-    most = int(len(y) * MAX_PILOT_SHARE)
-    kept = rare[:: -(-2 * len(rare) // most)] if 2 * len(rare) > most else rare
-    draws = min(most, max(MIN_PILOT_ROWS, ROWS_PER_RARE_ROW * len(rare)))
+    draws = int(len(y) * PILOT_SHARE)
+    kept = rare[:: -(-2 * len(rare) // draws)]
     common = np.sort(rng.integers(len(y), size=draws))
     common = common[y[common] != rare_class]
     shares = len(kept) / len(rare), len(common) / (len(y) - len(rare))

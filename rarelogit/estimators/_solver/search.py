@@ -52,8 +52,6 @@ class Accuracy(NamedTuple):
 
 
 EXACT = Accuracy(step=1e-3, move=2e-5)
-# The last digits of a standard error would cost a further pass.
-FOR_LARGE_DATA = Accuracy(step=1e-3, move=1e-4)
 FOR_SIMULATION = Accuracy(step=0.12, move=0.03)
 
 
@@ -91,8 +89,6 @@ class Search:
         self, likelihood: Likelihood, coding: Coding | None, start: np.ndarray | None = None
     ) -> Peak:
         """Errors name their columns if there is a ``coding``. ``start`` is in the units of x."""
-        if self.accuracy is EXACT and not likelihood.rows.is_small:
-            return replace(self, accuracy=FOR_LARGE_DATA).run(likelihood, coding, start)
         diagnosis.require_enough_rows(likelihood.rows, likelihood.y)
         if not (self.firth or likelihood.rows.is_small):
             diagnosis.refuse_level_without_cases(likelihood.rows, likelihood.y, coding)

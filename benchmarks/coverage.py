@@ -89,8 +89,8 @@ def simulated() -> bool:
         )
     missed = records[misses(records["covered"].to_numpy(), records["shown"].to_numpy())]
     print(f"\n{len(missed)} of {len(records):,} coverages are significantly below {PROMISE:.0%}.")
-    if len(missed):
-        print(missed.to_string(index=False))
+    lowest = records[records["shown"] >= FEWEST_FOR_TABLE].nsmallest(3, "coverage")
+    print((missed if len(missed) else lowest).to_string(index=False))
     return missed.empty
 
 

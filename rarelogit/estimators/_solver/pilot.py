@@ -44,8 +44,8 @@ def has_pilot(likelihood: Likelihood) -> bool:
 def starting_point(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray | None]:
     """A first estimate and, if it came from a pilot, a guess at the information.
 
-    By Theorem 2, all the cases and a small share of the controls land within about a standard error of
-    the full-data estimate, at a small part of the cost.
+    By Theorem 2, all the cases and a small share of the controls land within about a standard
+    error of the full-data estimate, at a small part of the cost.
     """
     if has_pilot(likelihood):
         with suppress(ConvergenceError):  # A rare dummy can be constant in the pilot.

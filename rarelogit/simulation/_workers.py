@@ -9,6 +9,8 @@ from functools import partial
 from itertools import chain
 from typing import TypeVar
 
+import numpy as np
+
 from rarelogit._arrays.threads import allowed_threads, thread_map
 
 Result = TypeVar("Result")
@@ -20,6 +22,7 @@ MIN_WORK_FOR_PROCESSES = 2 * 10**9
 WORK_PER_BATCH = 5 * 10**7
 # From this size of a data set on, NumPy's calls are long enough for threads to gain.
 MIN_VALUES_FOR_THREADS = 10**6
+LARGE_BLOCK_BYTES = 30 * 2**20
 
 
 def replicated(
@@ -40,8 +43,15 @@ def replicated(
         batches = (range(count)[first : first + size] for first in range(0, count, size))
         pool = Parallel(workers, return_as="generator", batch_size=1)
         return chain.from_iterable(pool(map(delayed(partial(_run, replicate)), batches)))
-    return thread_map(replicate, range(count), workers if values >= MIN_VALUES_FOR_THREADS else 1)
+    return _here(replicate, range(count), workers if values >= MIN_VALUES_FOR_THREADS else 1)
 
 
 def _run(replicate: Callable[[int], Result], batch: range) -> list[Result]:
-    return list(thread_map(replicate, batch, 1))
+    return list(_here(replicate, batch, 1))
+
+
+def _here(replicate: Callable[[int], Result], numbers: range, threads: int) -> Iterator[Result]:
+    # glibc hands freed memory back to the system beyond twice the largest block that it has freed.
+    # Fetching it again for each pass would take as long as the pass.
+    np.empty(LARGE_BLOCK_BYTES, np.uint8)
+    return thread_map(replicate, numbers, threads)

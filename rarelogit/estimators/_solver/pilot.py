@@ -10,8 +10,8 @@ from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver.newton import Pass, maximise
 from rarelogit.estimators.likelihood import Fitted, Likelihood
 
-# With this share of the rows, the pilot's information is good enough for three steps to suffice.
-PILOT_SHARE = 1 / 15
+# With one row in so many, the pilot's information is good enough for three steps to suffice.
+PILOT_STRIDE = 15
 # A pilot with fewer rows is too noisy.
 MIN_PILOT_ROWS = 2500
 MIN_PILOT_ROWS_PER_COLUMN = 20
@@ -38,7 +38,7 @@ def intercept_only(likelihood: Likelihood) -> np.ndarray:
 
 def has_pilot(likelihood: Likelihood) -> bool:
     least = max(MIN_PILOT_ROWS, MIN_PILOT_ROWS_PER_COLUMN * likelihood.rows.width)
-    return likelihood.rows.size * PILOT_SHARE >= least
+    return likelihood.rows.size >= PILOT_STRIDE * least
 
 
 def starting_point(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray | None]:
@@ -97,9 +97,9 @@ def _pilot_rows(y: np.ndarray) -> tuple[np.ndarray, float, float]:
     rng = np.random.default_rng(0)
     rare_class = 2 * np.count_nonzero(y) <= len(y)
     rare = np.flatnonzero(y if rare_class else ~y)
-    draws = int(len(y) * PILOT_SHARE)
+    draws = len(y) // PILOT_STRIDE
     kept = rare[:: -(-2 * len(rare) // draws)]
-    common = np.sort(rng.integers(len(y), size=draws))
+    common = np.arange(draws) * PILOT_STRIDE + rng.integers(PILOT_STRIDE, size=draws)
     common = common[y[common] != rare_class]
     shares = len(kept) / len(rare), len(common) / (len(y) - len(rare))
     return np.concatenate([kept, common]), *(shares if rare_class else shares[::-1])

@@ -91,7 +91,7 @@ def test_folded_cells_share_a_button_up_to_the_next_output():
 
 
 def test_a_rejected_claim_is_quoted_and_its_number_typeset():
-    verdict = Verdict("mean", rejections=["no bias: -2e-05 (cases: mean) is 9 s.e. away"])
+    verdict = Verdict("mean", rejections=['"no bias": -2e-05 (cases: mean) is 9 s.e. away'])
     assert "“no bias”: −2×10<sup>−5</sup> (cases: mean) is 9 s.e. away" in as_html(verdict)
 
 

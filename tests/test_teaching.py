@@ -63,7 +63,7 @@ def test_a_wrong_formula_must_be_rejected_in_some_row():
     estimate = Estimate(np.array([1.0, 2.0]), 0.1)
     check("claim", [1, 2], estimate, rejects={"flat": 1, "divergent": np.inf})
     for wrong in ([1.3, 2.3], np.nan):
-        with pytest.raises(CheckFailed, match="cannot reject close"):
+        with pytest.raises(CheckFailed, match='cannot reject "close"'):
             check("claim", [1, 2], estimate, rejects={"close": wrong})
 
 

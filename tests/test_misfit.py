@@ -60,3 +60,31 @@ def test_a_right_model_is_seldom_doubted():
     model = rl.Model.with_event_rate(0.03, [1.0, 0.0])
     printed = [str(rl.fit(*model.sample(10_000, rng=seed))) for seed in range(60)]
     assert sum("Widened" in text for text in printed) <= 6
+
+
+@pytest.fixture(scope="module")
+def with_an_outlier():
+    x, y = rl.Model(-2.0, [0.3, 0.3]).sample(2000, rng=0)
+    x[np.argmin(y), 1] = 30
+    return rl.fit(x, y)
+
+
+def test_one_outlier_leaves_a_usable_interval(with_an_outlier):
+    lower, upper = with_an_outlier.conf_int()[2]
+    assert "Widened" in str(with_an_outlier)
+    assert -0.5 < lower < 0.3 < upper < 1
+
+
+def test_a_risks_interval_is_continuous_in_x(with_an_outlier):
+    np.testing.assert_allclose(*with_an_outlier.predict_interval([[1, 0], [1, 1e-9]]), rtol=1e-6)
+
+
+def test_levels_of_one_row_leave_the_other_intervals_alone():
+    rng = np.random.default_rng(0)
+    x, y = levelling_off(8000, rng)
+    singles = np.arange(len(y))[:, None] == np.flatnonzero(~y)[:3]
+    plain = rl.fit(x, y, bias_correction="firth")
+    assert "Widened" in str(plain)
+    for order in (slice(None), slice(None, None, -1)):
+        result = rl.fit(np.c_[x, singles][order], y[order], bias_correction="firth")
+        np.testing.assert_allclose(result.conf_int()[1], plain.conf_int()[1], atol=2e-3)

@@ -42,6 +42,22 @@ def test_a_users_function_runs_in_this_process(every_study_is_long):
     assert calls.count(2000) == 10
 
 
+def test_a_users_distribution_runs_in_this_process(every_study_is_long, monkeypatch):
+    class Ramp(stats.rv_continuous):
+        def _ppf(self, q):
+            return np.sqrt(q)
+
+    monkeypatch.setattr("joblib.Parallel", None)
+    model = rl.Model(-2.0, [1.0], rl.Independent(Ramp(a=0, b=1)()))
+    assert not rl.monte_carlo(model, 500, rl.FullData(), 5, rng=0).failed.any()
+
+
+def test_another_programs_worker_starts_no_processes(every_study_is_long, monkeypatch):
+    monkeypatch.setattr("joblib.Parallel", None)
+    monkeypatch.setattr("rarelogit.simulation._workers.parent_process", object)
+    assert not rl.monte_carlo(MODEL, 2000, rl.FullData(), 5, rng=0).failed.any()
+
+
 def test_threads_do_not_change_the_result(monkeypatch):
     monkeypatch.setattr("rarelogit.simulation._workers.MIN_VALUES_FOR_THREADS", 0)
     one, three = (rl.monte_carlo(MODEL, 2000, FIVE_SCHEMES, 30, rng=5, workers=w) for w in (1, 3))

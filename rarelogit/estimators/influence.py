@@ -17,8 +17,9 @@ from rarelogit._arrays.threads import add_terms, over_blocks
 from rarelogit.estimators._solver.search import Peak
 from rarelogit.estimators.likelihood import LARGE_RESIDUAL, Fitted
 
-# A row of leverage one has an infinite influence. This keeps it merely enormous.
-MIN_SLACK = 1e-8
+# A row of leverage one has an infinite influence. This keeps it enormous, but not so that its
+# square leaves no digits to the other rows.
+MIN_SLACK = 1e-4
 # Lyapunov's ratio is 1 / sqrt(k) for a dummy with k cases, and bounds the relative change of the
 # curvature over one standard error. Wald's interval is trusted above about ten cases.
 MAX_LYAPUNOV_RATIO = 0.3

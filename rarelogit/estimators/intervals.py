@@ -17,6 +17,8 @@ HARMLESS_BIAS = 1 / 3
 USUAL_SIZE = 0.05
 # With fewer, no interval is promised to cover.
 CASES_PER_COEFFICIENT = 10
+# Where the sandwich exceeds the model's variance by this factor, the model's interval covers 92.6%.
+MAX_EXCESS = 1.2
 UNDECIDED = "withheld: cases are too few; compare log_likelihood with and without these columns"
 
 
@@ -46,6 +48,14 @@ class Guard(NamedTuple):
 
     misfit: np.ndarray
     jackknife: "Intervals"
+
+    def limits_for(self, z: np.ndarray, model_se: np.ndarray, level: float) -> np.ndarray:
+        """The quantile grows from the normal's to t's as a row's variance exceeds the model's."""
+        jackknife = self.jackknife
+        se = row_lengths(z.T @ jackknife.root) + jackknife.margin
+        quantiles = _quantile(level, np.array([np.inf, jackknife.df.min()]))
+        quantile = np.interp((se / model_se) ** 2, [1, MAX_EXCESS], quantiles)
+        return _around(jackknife.params @ z, jackknife.bias @ z, se, quantile)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,10 +139,9 @@ class Intervals:
         for profile in self.profiles.values():
             for side in (-1, 1):
                 end = profile.params_at(side * ndtri((1 + level) / 2)) @ z
-                _widen(limits, np.c_[end, end], slice(None))
+                _widen(limits, np.c_[end, end])
         if self.guard:
-            others = self.guard.jackknife.limits_for(z, level)
-            _widen(limits, others, z[self.guard.misfit].any(axis=0))
+            _widen(limits, self.guard.limits_for(z, se, level))
         limits[z[self.withheld].any(axis=0)] = np.nan
         return limits
 
@@ -191,7 +200,7 @@ class Intervals:
         return float(max(bounds))
 
 
-def _widen(limits: np.ndarray, others: np.ndarray, which: np.ndarray | slice) -> None:
+def _widen(limits: np.ndarray, others: np.ndarray, which: np.ndarray | slice = slice(None)) -> None:
     limits[which, 0] = np.minimum(limits[which, 0], others[which, 0])
     limits[which, 1] = np.maximum(limits[which, 1], others[which, 1])
 

@@ -13,7 +13,7 @@ from rarelogit.estimators._solver.restrict import HigherGround
 from rarelogit.estimators._solver.search import EXACT, Accuracy, Peak, Search
 from rarelogit.estimators.bias import king_zeng_shift
 from rarelogit.estimators.influence import Influence, Shape
-from rarelogit.estimators.intervals import CASES_PER_COEFFICIENT, Guard, Intervals
+from rarelogit.estimators.intervals import CASES_PER_COEFFICIENT, MAX_EXCESS, Guard, Intervals
 from rarelogit.estimators.profile import Profiler
 from rarelogit.estimators.sample import Sample
 from rarelogit.schemes import Scheme, Undersampling
@@ -28,8 +28,8 @@ MAX_EXPECTED_SE = 2.0
 MIN_CLUSTERS = 3.0
 # With few cases, a sandwich below this share of the model's variance lacks residuals, not noise.
 MIN_SHARE_OF_MODEL = 0.5
-# Where the sandwich exceeds the model's variance by this factor, the model's interval covers 92.6%.
-MAX_EXCESS = 1.2
+# One far-out row would give t with one degree of freedom: a wider interval that covers no better.
+MIN_DF_OF_GUARD = 4
 MAX_RESTARTS = 4
 # Likelihood ratios must be computed while the rows are at hand, and their number doubles.
 MAX_COLUMNS_FOR_ALL_SETS = 4
@@ -218,7 +218,7 @@ def _guarded(intervals: Intervals, influence: Influence, shape: Shape) -> Interv
         peak.params_root @ root_of(meat),
         _degrees_of_freedom(influence.variances(meat), fourth),
     )
-    df[~misfit] = np.inf
+    df = np.where(misfit, np.maximum(df, MIN_DF_OF_GUARD), np.inf)
     jackknife = Intervals("jackknife", intervals.params, root, np.zeros(len(df)), df)
     return replace(intervals, guard=Guard(misfit, jackknife))
 

@@ -7,6 +7,7 @@ Processes do not, but take over a second to start.
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
+from multiprocessing import parent_process
 from typing import TypeVar
 
 import numpy as np
@@ -36,12 +37,14 @@ def replicated(
 ) -> Iterator[Result]:
     """Yield ``replicate(r)`` for r below ``count``. Each makes so many fits to so many values."""
     work, workers = fits * (values + OVERHEAD_OF_A_FIT), min(most_workers, allowed_threads())
+    # Someone else's worker could not end while processes of its own stay.
+    may_use_processes = may_use_processes and parent_process() is None
     if workers > 1 and may_use_processes and count * work >= MIN_WORK_FOR_PROCESSES:
         from joblib import Parallel, delayed  # Most programs never need it.
 
         size = max(1, int(WORK_PER_BATCH / work))
         batches = (range(count)[first : first + size] for first in range(0, count, size))
-        pool = Parallel(workers, return_as="generator", batch_size=1)
+        pool = Parallel(workers, "loky", return_as="generator", batch_size=1)
         return chain.from_iterable(pool(map(delayed(partial(_run, replicate)), batches)))
     return _here(replicate, range(count), workers if values >= MIN_VALUES_FOR_THREADS else 1)
 

@@ -130,8 +130,10 @@ class _Experiment:
     def is_built_in(self) -> bool:
         """Whether it runs none of the user's code, of which a process could keep an old copy."""
         schemes = [method.scheme for method in self.methods]
-        parts = [self.source.model, self.source.model.covariates, *schemes]
-        is_ours = all(type(part).__module__.startswith("rarelogit.") for part in parts)
+        model = self.source.model
+        marginals = [each.dist for each in getattr(model.covariates, "distributions", ())]
+        parts = [model, model.covariates, *marginals, *schemes]
+        is_ours = all(type(part).__module__.startswith(("rarelogit.", "scipy.")) for part in parts)
         return is_ours and not any(scheme.uses_x for scheme in schemes)
 
     def replicate(self, r: int) -> _Outcome:

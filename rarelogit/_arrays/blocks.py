@@ -11,6 +11,8 @@ from rarelogit._arrays.factors import Factor
 
 # Up to this many contiguous columns, dot products beat BLAS's matrix product.
 FEW_COLUMNS = 16
+# Up to this many, they do so even if the columns have to be made contiguous first.
+VERY_FEW_COLUMNS = 8
 # Beyond this many, a second copy of a d-by-d matrix is worth avoiding.
 MANY_COLUMNS = 100
 
@@ -68,12 +70,10 @@ class Block(NamedTuple):
 
     def dense(self) -> np.ndarray:
         """z itself, of shape (d + 1, rows)."""
-        z = np.empty((self.width, self.columns.shape[1]), self.columns.dtype)
+        z = np.zeros((self.width, self.columns.shape[1]), self.columns.dtype)
         z[0], z[self.place] = 1, self.columns
-        for factor in self.factors:
-            columns = np.unravel_index(factor.codes, factor.shape)
-            for place, levels, codes in zip(factor.places, factor.shape, columns, strict=True):
-                z[place] = np.arange(1, levels)[:, None] == codes
+        for entries in self._entries():
+            z[entries, np.arange(len(entries))] = 1
         return z
 
     def image(self, matrix: np.ndarray) -> np.ndarray:
@@ -85,6 +85,23 @@ class Block(NamedTuple):
             image += factor.effects(matrix)
         return image
 
+    def variances(self, root: np.ndarray) -> np.ndarray:
+        """z' R R' z for each row. Its cost does not grow with the number of levels."""
+        if not self.factors:
+            return squared_lengths(self.image(root.T))
+        cov, numeric = root @ root.T, np.r_[0, self.place]
+        counted = 2 * cov[numeric]  # A product of a number and a dummy occurs twice.
+        counted[:, numeric] /= 2
+        image = self.image(counted)
+        total = image[0] + np.einsum("ij,ij->j", image[1:], self.columns)
+        cov[0] = cov[:, 0] = 0
+        entries = self._entries()
+        for i, first in enumerate(entries):
+            total += cov.diagonal().take(first)
+            for second in entries[:i]:
+                total += 2 * cov.take(first * len(cov) + second)
+        return np.maximum(total, 0, out=total)
+
     def logistic(self, theta: np.ndarray, offset: np.ndarray | float = 0.0) -> np.ndarray:
         """expit(theta'z + offset) for each row, several times as fast as SciPy's."""
         with np.errstate(over="ignore"):  # An infinite exp gives the right answer, 0.
@@ -95,6 +112,9 @@ class Block(NamedTuple):
         work += 1
         return np.divide(1, work, out=work)
 
+    def _entries(self) -> list[np.ndarray]:
+        return [entries for factor in self.factors for entries in factor.entries()]
+
 
 def _sum(values: np.ndarray) -> float:
     """Several times as fast as ``sum`` in single precision, and as exact as a dot product."""
@@ -102,6 +122,8 @@ def _sum(values: np.ndarray) -> float:
 
 
 def _gram(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    if len(columns) <= VERY_FEW_COLUMNS:
+        columns = np.ascontiguousarray(columns)
     gram = np.empty((len(columns) + 1,) * 2)
     gram[0, 0] = _sum(weights)
     gram[0, 1:] = gram[1:, 0] = np.dot(columns, weights)

@@ -47,6 +47,14 @@ class Factor(NamedTuple):
             cells = (cells[..., None] + levels[..., None, :]).reshape(*outer, -1)
         return cells.take(self.codes, axis=-1)
 
+    def entries(self) -> list[np.ndarray]:
+        """For each column, where z has each row's dummy; 0 for the baseline."""
+        levels = np.indices(self.shape).reshape(len(self.places), -1)
+        return [
+            np.where(level, place.start - 1 + level, 0).take(self.codes)
+            for place, level in zip(self.places, levels, strict=True)
+        ]
+
     def table(self, weights: np.ndarray | None) -> "Table":
         return Table(np.bincount(self.codes, weights, self.cells).reshape(self.shape), self.places)
 

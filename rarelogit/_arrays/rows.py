@@ -159,18 +159,19 @@ class Rows:
         return np.ascontiguousarray(columns) if len(columns) <= FEW_COLUMNS else columns
 
     def _read(self, rows: slice, precision: type) -> np.ndarray:
-        exact = precision if self.centre is None else float
+        given: Any
         if isinstance(self.numbers, tuple):
-            columns: np.ndarray = np.array([column[rows] for column in self.numbers], exact)
-            columns = columns.reshape(len(self.numbers), len(range(self.size)[rows]))
+            given = [column[rows] for column in self.numbers]
+            columns = np.array(given, precision).reshape(len(given), len(range(self.size)[rows]))
         else:
-            columns = self.numbers[rows].T
+            given = self.numbers[rows].T
             # np.dot would copy a strided block at every call. A wide block is used only twice.
-            is_strided = not columns.flags.forc and len(columns) <= MANY_COLUMNS
-            columns = columns.astype(exact, copy=is_strided)
-        if self.centre is None:
-            return columns
-        return (columns - self.centre[:, None]).astype(precision, copy=False)
+            is_strided = not given.flags.forc and len(given) <= MANY_COLUMNS
+            columns = given.astype(precision, copy=is_strided or self.centre is not None)
+        if self.centre is not None:
+            for j in np.flatnonzero(self.centre):
+                columns[j] = given[j] - self.centre[j]
+        return columns
 
 
 def take_rows(x: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rarelogit._arrays.blocks import squared_lengths
 from rarelogit._arrays.linalg import inverse_root
 from rarelogit.errors import ConvergenceError, NoEstimateError
 from rarelogit.estimators.likelihood import Derivatives, Fitted, Likelihood
@@ -21,7 +20,7 @@ SMALL_SHIFT = 0.01
 
 def leverages(fitted: Fitted, root: np.ndarray) -> np.ndarray:
     """h for each row, given R with R R' = I^-1."""
-    return fitted.variance * squared_lengths(fitted.z.image(root.T))
+    return fitted.variance * fitted.z.variances(root)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class Firth:
             penalty = fitted.z.total(h * (0.5 - fitted.q))
             return [penalty, fitted.z.gram(h * fitted.variance)] if with_information else [penalty]
 
-        penalty, *curvature = self.likelihood.add_up(theta, terms, dense=True)
+        penalty, *curvature = self.likelihood.add_up(theta, terms)
         return Derivatives(score + penalty, information + curvature[0] if curvature else None)
 
 
@@ -68,7 +67,7 @@ def king_zeng_shift(
     def terms(fitted: Fitted) -> list[np.ndarray]:
         return [fitted.z.total(leverages(fitted, root) * (1 - (1 + mean_weight) * fitted.q) / 2)]
 
-    step = root.T @ likelihood.add_up(theta, terms, dense=True)[0]
+    step = root.T @ likelihood.add_up(theta, terms)[0]
     shift = root @ step
     score, information = likelihood.score_and_information(theta + shift)
     changes = np.linalg.eigvalsh(root.T @ information @ root)

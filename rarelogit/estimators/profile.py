@@ -4,19 +4,20 @@ The signed root r = +-sqrt(2 (top - profile)) is close to standard normal even w
 is not. A result keeps a few points of each profile, and no rows.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice, pairwise
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.special import ndtri
 
-from rarelogit._arrays.blocks import squared_lengths
 from rarelogit._arrays.linalg import inverse_root, row_lengths
 from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver.batch import Target, solve_together
 from rarelogit.estimators._solver.condense import condensed
+from rarelogit.estimators._solver.local import Neighbourhoods
 from rarelogit.estimators._solver.restrict import Point, Surface
 from rarelogit.estimators._solver.search import Peak
 from rarelogit.estimators.bias import Firth
@@ -33,6 +34,8 @@ FAR = 6.0
 MAX_POINTS = 60
 # A bracket is not narrowed below this share of its distance from the top.
 JUMP = 0.002
+# With fewer values in z, one problem for all coefficients is faster than a small one for each.
+MIN_VALUES_FOR_LOCAL = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,7 @@ class Profiler:
         self.root = likelihood.rows.in_units_of_x(root)
         self.scale = row_lengths(self.root)
         self.normals = self.root / self.scale[:, None]
-        self.together = partial(solve_together, likelihood, firth, peak.theta, root, self.normals)
+        self.problem = likelihood, firth, peak.theta, root, self.normals
 
     def run(
         self, traced: dict[int, bool], tested: list[list[int]], null: np.ndarray
@@ -88,12 +91,12 @@ class Profiler:
         # An intercept of 0 is far from rare events, and slopes of 0 are then the better start.
         at_null = np.linalg.solve(self.normals, shifts) if abs(shifts[0]) > FAR else None
         tests = [Target(js, shifts[js], start=at_null if 0 in js else None) for js in tested]
-        found = iter(self.together(stations + tests))
+        found = iter(self._solve(stations + tests))
         walks = {}
         for (j, side), aims in lines.items():
             points = [point for point in islice(found, len(aims)) if point]
             is_tame = len(points) == len(aims) and all(a.t < b.t for a, b in pairwise(points))
-            walks[j, side] = points if is_tame else self._walk(j, side)
+            walks[j, side] = points if is_tame else self._walk(j, side, aims)
         profiles = {
             j: self._profile(j, walks[j, -1], walks[j, 1])
             for j in traced
@@ -109,11 +112,24 @@ class Profiler:
         root = self.surface.root
 
         def terms(fitted: Fitted) -> list[np.ndarray]:
-            t = fitted.z.image(root.T)
-            return [(t * (fitted.variance * np.sqrt(squared_lengths(t)))) @ t.T]
+            return [fitted.z.gram(fitted.variance * np.sqrt(fitted.z.variances(root)))]
 
-        (moments,) = self.likelihood.add_up(self.surface.theta, terms, dense=True)
-        return float(np.linalg.eigvalsh(moments)[-1])
+        (moments,) = self.likelihood.add_up(self.surface.theta, terms)
+        return float(np.linalg.eigvalsh(root.T @ moments @ root)[-1])
+
+    def _solve(self, targets: list[Target]) -> list[Point | None]:
+        """The maxima that plain Newton steps find: on few rows if that will do, or else on all."""
+        points: dict[int, Point | None] = dict.fromkeys(range(len(targets)))
+        if self.likelihood.rows.size * len(self.params) >= MIN_VALUES_FOR_LOCAL:
+            local, singles = Neighbourhoods(*self.problem), defaultdict(list)
+            for k, target in enumerate(targets):
+                if len(target.indices) == 1 and target.start is None:
+                    singles[target.indices[0]].append(k)
+            for index, own in singles.items():
+                points.update(zip(own, local.solve(index, [targets[k] for k in own]), strict=True))
+        left = [k for k, point in points.items() if point is None]
+        found = solve_together(*self.problem, [targets[k] for k in left])
+        return [*(points | dict(zip(left, found, strict=True))).values()]
 
     def _root_of_ratio(
         self, indices: list[int], shifts: np.ndarray, walks: dict[tuple[int, int], list[Point]]
@@ -144,7 +160,7 @@ class Profiler:
         np.minimum(pace[:-1], 3 * secants, out=pace[:-1])
         return Profile(index, r, params, np.maximum(pace, 0))
 
-    def _walk(self, index: int, side: int) -> list[Point]:
+    def _walk(self, index: int, side: int, aims: Iterable[tuple[float, float]]) -> list[Point]:
         """Go outwards from the top by Newton's method in r, with a bracket for safety.
 
         There are no points if the profile cannot be followed to the usual level.
@@ -152,7 +168,7 @@ class Profiler:
         line = self.surface.along(side * self.normals[[index]])
         points: list[Point] = []
         last, beyond = line.top, np.inf
-        stations = list(STATIONS)
+        stations = list(aims)
         for _ in range(MAX_POINTS):
             aim, near = stations[0]
             t = last.t + min((aim - last.r) * last.pace, 1 + 2 * last.t)

@@ -39,6 +39,10 @@ class Target(NamedTuple):
     start: np.ndarray | None = None
 
 
+def _can_store_pairs(rows: int, width: int) -> bool:
+    return rows * width * (width + 3) / 2 <= MAX_VALUES
+
+
 def solve_together(
     likelihood: Likelihood,
     firth: bool,
@@ -48,29 +52,38 @@ def solve_together(
     targets: list[Target],
 ) -> list[Point | None]:
     """Each target's maximum, or None. ``normals`` turn a position into the coefficients' shifts."""
-    width, points = len(theta), dict[int, Point]()
-    if width <= MAX_WIDTH and len(likelihood.y) * width * (width + 3) / 2 <= MAX_VALUES:
-        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            objective = _Objective(likelihood, firth, theta, root)
-            if not firth or squared_lengths(objective.t).max() < MAX_PREDICTOR_VARIANCE:
-                points.update(_settle(objective, normals, targets))
-    return [points.get(k) for k in range(len(targets))]
+    rows, width = len(likelihood.y), len(theta)
+    pays = _can_store_pairs(rows, width) or (len(targets) >= width and rows * width <= MAX_VALUES)
+    if not (targets and pays and width <= MAX_WIDTH):
+        return [None] * len(targets)
+    return Batch(likelihood, firth, theta, root).solve(normals, targets)
 
 
-class _Objective:
-    """The objective at theta + root @ position for many positions, up to linear terms."""
+class Batch:
+    """The objective at theta + root @ position for many positions, up to linear terms.
+
+    ``rest`` is the information of further rows, whose likelihood is taken for a parabola.
+    """
 
     def __init__(self, likelihood: Likelihood, firth: bool, theta: np.ndarray, root: np.ndarray):
         z = likelihood.rows.block(slice(None))
         z = z._replace(columns=z.columns.astype(float, copy=False))
         self.firth, self.weight = firth, likelihood.weight
         self.t, self.eta = z.image(root.T), z.predictor(theta) + likelihood.offset
-        self.first, self.second = first, second = np.nonzero(np.tri(len(theta)))
-        self.place = np.empty(root.shape, int)
+        self.rest = np.zeros((len(self.t),) * 2)
+        self.first, self.second = first, second = np.nonzero(np.tri(len(self.t)))
+        self.place = np.empty(self.rest.shape, int)
         self.place[first, second] = self.place[second, first] = np.arange(len(first))
-        self.pairs = np.empty((len(first), len(self.eta)))
-        for j, row in enumerate(self.t):
-            np.multiply(self.t[: j + 1], row, out=self.pairs[self.place[j, 0] :][: j + 1])
+        self.stored = None
+        if _can_store_pairs(len(self.eta), len(self.t)):
+            self.stored = self._pairs(slice(None))
+
+    def solve(self, normals: np.ndarray, targets: list[Target]) -> list[Point | None]:
+        points: dict[int, Point] = {}
+        if not self.firth or squared_lengths(self.t).max(initial=0) < MAX_PREDICTOR_VARIANCE:
+            with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+                points.update(_settle(self, normals, targets))
+        return [points.get(k) for k in range(len(targets))]
 
     def __call__(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Values, scores and inverse informations."""
@@ -79,19 +92,21 @@ class _Objective:
             total = odds + 1
             q = self._weighted(np.divide(odds, total, out=odds), rows)
             score = -(q @ self.t[:, rows].T)
-            information = np.divide(q, total, out=q) @ self.pairs[:, rows].T
+            information = np.divide(q, total, out=q) @ self._pairs(rows).T
             value = -self._weighted(np.log(total, out=total), rows).sum(axis=1)
             return [value, score, information]
 
         value, score, packed = self._add_up(positions, plain)
-        information = packed[:, self.place]
+        pull = positions @ self.rest
+        value, score = value - np.vecdot(pull, positions) / 2, score - pull
+        information = packed[:, self.place] + self.rest
         cov = np.linalg.inv(information)
         if not self.firth:
             return value, score, cov
         packed = (cov * (2 - np.eye(len(self.t))))[:, self.first, self.second]
 
         def penalty(odds: np.ndarray, rows: slice) -> list[np.ndarray]:
-            terms = self._weighted(packed @ self.pairs[:, rows], rows)
+            terms = self._weighted(packed @ self._pairs(rows), rows)
             terms *= odds
             odds += 1
             rest = np.divide(1, odds, out=odds)
@@ -106,8 +121,22 @@ class _Objective:
     def bend(self, positions: np.ndarray) -> np.ndarray:
         """The term of second order in minus the likelihood's score."""
         q = expit(self.eta)
-        moments = (self.t * self._weighted(q * (1 - q) * (0.5 - q), slice(None))) @ self.pairs.T
-        return np.einsum("ljk,ij,ik->il", moments[:, self.place], positions, positions)
+        skew = self._weighted(q * (1 - q) * (0.5 - q), slice(None))
+
+        def of_block(rows: slice) -> np.ndarray:
+            return np.square(positions @ self.t[:, rows]) @ (self.t[:, rows] * skew[rows]).T
+
+        return over_blocks(of_block, (len(q), 3 * len(positions)), np.add)
+
+    def _pairs(self, rows: slice) -> np.ndarray:
+        """The products of all pairs of columns."""
+        if self.stored is not None:
+            return self.stored[:, rows]
+        t = self.t[:, rows]
+        pairs = np.empty((len(self.first), t.shape[1]))
+        for j, row in enumerate(t):
+            np.multiply(t[: j + 1], row, out=pairs[self.place[j, 0] :][: j + 1])
+        return pairs
 
     def _weighted(self, values: np.ndarray, rows: slice) -> np.ndarray:
         if self.weight is not None:
@@ -122,11 +151,12 @@ class _Objective:
             odds += self.eta[rows]
             return terms(np.exp(odds, out=odds), rows)
 
-        return over_blocks(of_block, (len(self.eta), 3 * len(positions)), add_terms)
+        columns = 3 * len(positions) + (len(self.first) if self.stored is None else 0)
+        return over_blocks(of_block, (len(self.eta), columns), add_terms)
 
 
 def _settle(
-    objective: _Objective, normals: np.ndarray, targets: list[Target]
+    objective: Batch, normals: np.ndarray, targets: list[Target]
 ) -> Iterator[tuple[int, Point]]:
     count, width = len(targets), len(normals)
     shifts, is_fixed = np.zeros((count, width)), np.zeros((count, width), bool)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rarelogit._arrays.blocks import Block
 from rarelogit._arrays.linalg import row_lengths
 from rarelogit.estimators._solver.search import Peak
 from rarelogit.estimators.likelihood import Likelihood
@@ -11,6 +12,7 @@ ROWS_PER_COEFFICIENT = 2000
 # A row counts by the information that it could have this many standard errors from the top.
 REACH = 3.0
 MIN_ROWS = 20_000
+MANY_LEVELS = 25
 
 
 def condensed(peak: Peak) -> Likelihood:
@@ -22,20 +24,25 @@ def condensed(peak: Peak) -> Likelihood:
     if likelihood.rows.size < MIN_ROWS:
         return likelihood
     directions = (peak.params_root / row_lengths(peak.params_root)[:, None]) @ peak.root.T
+    has_many_levels = likelihood.rows.width - likelihood.rows.numeric_columns > MANY_LEVELS
     chances = np.empty(likelihood.rows.size, np.float32)
+
+    def largest_moves(z: Block) -> np.ndarray:
+        if has_many_levels:  # A bound, which is close where a row's own level matters most.
+            return np.sqrt(z.variances(peak.root))
+        image = z.image(directions)
+        return np.abs(image, out=image).max(axis=0)
 
     def fill(rows: slice) -> None:
         fitted = likelihood.fitted(peak.theta, rows)
-        image = fitted.z.image(directions)
-        moves = np.abs(image, out=image).max(axis=0).astype(float)
-        del image
+        moves = largest_moves(fitted.z).astype(float, copy=False)
         # A row's variance grows at most as fast as exp of its move, and is at most 1/4.
         logarithms = np.log(np.maximum(fitted.variance, 1e-30)) + REACH * moves
         chances[rows] = (
             ROWS_PER_COEFFICIENT * moves**2 * np.exp(np.minimum(logarithms, np.log(0.25)))
         )
 
-    likelihood.rows.over_blocks(fill, lambda *_: None, dense=True)
+    likelihood.rows.over_blocks(fill, lambda *_: None, dense=not has_many_levels)
     np.minimum(chances, 1, out=chances)
     if chances.sum() > len(chances) / 2:
         return likelihood

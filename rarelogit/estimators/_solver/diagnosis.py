@@ -18,6 +18,8 @@ MAX_COLUMNS_TO_PRUNE = 25
 # Above this variance inflation among the cases, some direction is all but constant on them.
 CASES_COLLINEAR = 1e8
 MOST_NAMED = 12
+# Where cases are more common than one in so many rows, some of them are enough.
+ROWS_PER_PROBED_CASE = 50
 
 
 def require_enough_rows(rows: Rows, y: np.ndarray) -> None:
@@ -36,7 +38,7 @@ def require_enough_rows(rows: Rows, y: np.ndarray) -> None:
 def refuse_level_without_cases(rows: Rows, y: np.ndarray, coding: Coding | None) -> None:
     """Spare the solver its slowest failure. Such a level makes z singular on the cases alone."""
     cases = np.flatnonzero(y)
-    probe = rows.take(cases[:: max(1, len(cases) // (1000 + rows.width))])
+    probe = rows.take(cases[:: max(1, ROWS_PER_PROBED_CASE * len(cases) // rows.size)])
     gram = _gram(probe)
     try:
         is_suspect = inflation(gram, inverse_root(gram)) > CASES_COLLINEAR

@@ -31,6 +31,8 @@ STILL_STEEP = 0.9
 MILD_OVERSHOOT = 10
 # BFGS ignores a step along which the curvature seems to be less than this share of its guess.
 MIN_CURVATURE_SHARE = 1e-3
+# On the scale of the log-odds.
+MAX_STEP_OF_A_DUMMY = 3.0
 
 
 class Objective(Protocol):
@@ -86,10 +88,11 @@ def maximise(
         return source.derivatives(point, kind > Pass.SCORE)
 
     kind = max(cheapest, Pass.ROUGH_INFORMATION) if curvature is None else cheapest
-    here, previous = evaluate(theta), STEP_BEFORE_FIRST
+    here, previous, information = evaluate(theta), STEP_BEFORE_FIRST, curvature
     for count in range(MAX_STEPS):
-        curvature = curvature if here.information is None else here.information
-        assert curvature is not None
+        if here.information is not None:
+            curvature = information = here.information
+        assert curvature is not None and information is not None
         step = solve(curvature, here.score)
         size = abs(here.score @ step) ** 0.5
         is_exact = kind == Pass.EXACT_INFORMATION or (kind > Pass.SCORE and rough is None)
@@ -107,6 +110,9 @@ def maximise(
             kind = Pass.EXACT_INFORMATION  # Slow progress close to the top may be due to rounding.
         else:
             kind = cheapest
+        if (shorter := restrained(step, here.score, information)) is not step:
+            step, size = shorter, abs(here.score @ shorter) ** 0.5
+            kind = max(cheapest, Pass.ROUGH_INFORMATION)
         allowed_loss = min(1.0, max(size**2 / 2, tolerance**2))
         if kind == Pass.SCORE and not is_bound:
             # A guessed curvature misses the top by about this much. The next step mends that too.
@@ -116,6 +122,21 @@ def maximise(
             curvature = _bfgs_update(curvature, step, here.score - after.score)
         theta, here, previous = theta + step, after, max(size, sys.float_info.min)
     raise NotSettled(f"Newton's method did not converge in {MAX_STEPS} steps.", theta)
+
+
+def restrained(step: np.ndarray, score: np.ndarray, information: np.ndarray) -> np.ndarray:
+    """The step itself, unless it would throw a dummy far out.
+
+    For a rare level, Newton's step is (O - E) / E where log(O / E) is meant. The other rows' gain
+    would hide that loss from the line search.
+    """
+    if np.abs(step).max() < MAX_STEP_OF_A_DUMMY:
+        return step
+    # Only for zeros and ones are the squares the values themselves.
+    is_dummy = np.isclose(information.diagonal(), np.abs(information[0]), rtol=1e-3, atol=0)
+    if not (np.abs(step[1:][is_dummy[1:]]) > MAX_STEP_OF_A_DUMMY).any():
+        return step
+    return solve(information + np.diag(is_dummy * np.abs(score) / MAX_STEP_OF_A_DUMMY), score)
 
 
 def _line_search(

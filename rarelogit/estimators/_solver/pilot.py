@@ -7,7 +7,7 @@ import numpy as np
 
 from rarelogit._arrays.linalg import solve
 from rarelogit.errors import ConvergenceError
-from rarelogit.estimators._solver.newton import Pass, maximise
+from rarelogit.estimators._solver.newton import Pass, maximise, restrained
 from rarelogit.estimators.likelihood import Fitted, Likelihood
 
 # With one row in so many, the pilot's information is good enough for three steps to suffice.
@@ -61,7 +61,7 @@ def _first_step(likelihood: Likelihood) -> np.ndarray:
     """
     theta = intercept_only(likelihood)
     score, information = likelihood.score_and_information(theta)
-    theta += solve(information, score)
+    theta += restrained(solve(information, score), score, information)
     cases, controls = _class_weights(likelihood)
     surplus = -likelihood.add_up(theta, lambda fitted: [float(fitted.residual.sum())])[0]
     if -cases < surplus < controls:

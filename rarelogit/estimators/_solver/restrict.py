@@ -105,7 +105,8 @@ class Planes:
 
     def reach(self, t: float, known: Point) -> Point:
         """`solve` for a distant plane, in strides that the solver can take."""
-        stride = max(4 * self.top.pace, 2 * known.t)
+        # Short strides keep Firth's profile on its own peak. A likelihood has only one.
+        stride = max(4 * self.top.pace, 2 * known.t) if self.surface.is_bound else t
         for _ in range(MAX_STRIDES):
             if known.t >= t or known.r > LARGEST_ROOT:
                 break

@@ -11,14 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rarelogit._arrays.blocks import squared_lengths
 from rarelogit._arrays.linalg import inflation, inverse_root
 from rarelogit._arrays.tables import Coding
 from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver import diagnosis
 from rarelogit.estimators._solver.newton import NotSettled, Pass, Solution, maximise
 from rarelogit.estimators._solver.pilot import (
-    has_pilot,
     in_single_precision,
     intercept_only,
     starting_point,
@@ -117,7 +115,7 @@ class Search:
     def _quick(self, likelihood: Likelihood, start: np.ndarray | None) -> Peak:
         rows, rough = likelihood.rows, in_single_precision(likelihood)
         if self.firth:
-            first = starting_point(rough)[0] if has_pilot(likelihood) else None
+            first = starting_point(rough)[0] if rows.size >= ROWS_FOR_CHEAP_PASSES else None
             return self._peak(likelihood, self._highest_firth(likelihood, first))
         cheapest = Pass.SCORE if rows.width >= WIDTH_FOR_SCORE_PASSES else Pass.ROUGH_INFORMATION
         if rows.size < ROWS_FOR_CHEAP_PASSES or start is not None:
@@ -229,7 +227,7 @@ def _largest_leverage(likelihood: Likelihood, solution: Solution) -> np.ndarray:
 
     def largest(rows: slice) -> list[float]:
         fitted = likelihood.fitted(solution.theta, rows)
-        variances = squared_lengths(fitted.z.image(root.T))
+        variances = fitted.z.variances(root)
         return [(fitted.variance * variances).max(), variances.max()]
 
-    return np.asarray(likelihood.rows.over_blocks(largest, np.maximum, dense=True))
+    return np.asarray(likelihood.rows.over_blocks(largest, np.maximum))

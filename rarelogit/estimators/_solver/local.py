@@ -1,0 +1,82 @@
+"""The profile of a coefficient that moves few rows, such as that of a rare level.
+
+The other rows hardly move, so their likelihood is a parabola. That leaves a small problem, in the
+columns that are not zero in the rows that move.
+"""
+
+import numpy as np
+
+from rarelogit._arrays.rows import Rows
+from rarelogit.estimators._solver.batch import MAX_VALUES, Batch, Target
+from rarelogit.estimators._solver.restrict import Point
+from rarelogit.estimators.likelihood import Likelihood
+
+# A row whose predictor moves by this much for one standard error of the coefficient is never left
+# to the parabola. Those that are have a sum of v |move|^3, the parabola's error, below the second.
+LARGE_MOVE = 0.1
+MAX_CUBES = 5e-4
+# The most that the parabola may be off, as a share of the profile's drop.
+MAX_ERROR = 0.03
+# A batch holds the products of all pairs of columns.
+MAX_COLUMNS = 150
+
+
+class Neighbourhoods:
+    """Positions are as in `Batch`. ``normals`` turn them into the coefficients' shifts."""
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        firth: bool,
+        theta: np.ndarray,
+        root: np.ndarray,
+        normals: np.ndarray,
+    ) -> None:
+        self.likelihood, self.firth = likelihood, firth
+        self.theta, self.root, self.normals = theta, root, normals
+        self.fitted = likelihood.fitted(theta, slice(None))
+        self.variance = self.fitted.variance
+
+    def solve(self, index: int, targets: list[Target]) -> list[Point | None]:
+        """Each maximum for one coefficient; or None, where the parabola would not do."""
+        moving = self._moving_rows(index)
+        unsolved: list[Point | None] = [None] * len(targets)
+        if not 0 < len(moving) < len(self.variance) / 2:
+            return unsolved
+        near = self.likelihood.take(moving)
+        columns = np.union1d(_used_columns(near.rows), index)
+        if len(columns) > MAX_COLUMNS or len(moving) * len(columns) > MAX_VALUES:
+            return unsolved
+        basis, triangle = np.linalg.qr(self.normals[columns].T)
+        batch = Batch(near, self.firth, self.theta, self.root @ basis)
+        batch.rest = np.eye(len(columns)) - (batch.t * self.variance[moving]) @ batch.t.T
+        place = int(np.searchsorted(columns, index))
+        points = batch.solve(triangle.T, [each._replace(indices=[place]) for each in targets])
+
+        def is_accurate(point: Point) -> bool:
+            """The other rows follow the profile's slope. What does not follow it must be small."""
+            slope = point.r / point.pace * point.t / (triangle[:, place] @ point.position)
+            astray = point.position - slope * triangle[:, place]
+            error = MAX_CUBES * abs(slope) ** 3 + abs(astray @ batch.rest @ astray) ** 1.5
+            return error / 6 <= MAX_ERROR * point.r**2 / 2
+
+        return [
+            point._replace(position=basis @ point.position)
+            if point and is_accurate(point)
+            else None
+            for point in points
+        ]
+
+    def _moving_rows(self, index: int) -> np.ndarray:
+        moves = self.fitted.z.predictor(self.root @ self.normals[index])
+        np.abs(moves, out=moves)
+        large = np.flatnonzero(moves > LARGE_MOVE)
+        share_left = 1 - self.variance[large] @ moves[large] ** 2
+        if share_left * LARGE_MOVE <= MAX_CUBES:
+            return large
+        return np.flatnonzero(moves > MAX_CUBES / share_left)
+
+
+def _used_columns(rows: Rows) -> np.ndarray:
+    z = Rows(rows.numbers, rows.size, rows.factors).block(slice(None))
+    return np.flatnonzero(z._replace(columns=np.abs(z.columns)).total(np.ones(rows.size)))

@@ -28,6 +28,10 @@ class Block(NamedTuple):
     def width(self) -> int:
         return 1 + len(self.columns) + sum(factor.dummies for factor in self.factors)
 
+    def sizes(self) -> "Block":
+        """The absolute values of z."""
+        return self._replace(columns=np.abs(self.columns))
+
     def predictor(self, theta: np.ndarray) -> np.ndarray:
         """theta'z for each row, as a new array."""
         theta = theta.astype(self.columns.dtype, copy=False)
@@ -89,12 +93,13 @@ class Block(NamedTuple):
         """z' R R' z for each row. Its cost does not grow with the number of levels."""
         if not self.factors:
             return squared_lengths(self.image(root.T))
-        cov, numeric = root @ root.T, np.r_[0, self.place]
-        counted = 2 * cov[numeric]  # A product of a number and a dummy occurs twice.
-        counted[:, numeric] /= 2
-        image = self.image(counted)
-        total = image[0] + np.einsum("ij,ij->j", image[1:], self.columns)
-        cov[0] = cov[:, 0] = 0
+        # Dummies alone reach the directions that the numbers do not, and those can be tabulated.
+        numeric = np.r_[0, self.place]
+        basis = np.linalg.qr(root[numeric].T).Q
+        shared = root @ basis
+        own = root - shared @ basis.T
+        own[numeric] = 0
+        total, cov = squared_lengths(self.image(shared.T)), own @ own.T
         entries = self._entries()
         for i, first in enumerate(entries):
             total += cov.diagonal().take(first)

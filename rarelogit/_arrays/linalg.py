@@ -1,5 +1,6 @@
 """Positive definite matrices. Cholesky's accuracy does not depend on the units of a column."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -50,11 +51,11 @@ def congruence(outer: np.ndarray, inner: Any) -> np.ndarray:
     return (product + product.T) / 2
 
 
-def triangular_factor(tall: np.ndarray, centre: np.ndarray | float = 0.0) -> np.ndarray:
-    """R of the QR decomposition of ``tall - centre``, without a copy of it."""
+def triangular_factor(read: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """R of the QR decomposition of a tall matrix, whose rows are read block by block."""
     return over_blocks(
-        lambda rows: np.linalg.qr(tall[rows] - centre, mode="r"),
-        tall.shape,
+        lambda rows: np.linalg.qr(read(rows), mode="r"),
+        shape,
         lambda *factors: np.linalg.qr(np.vstack(factors), mode="r"),
     )
 

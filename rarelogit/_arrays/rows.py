@@ -160,6 +160,7 @@ class Rows:
 
     def _read(self, rows: slice, precision: type) -> np.ndarray:
         given: Any
+        columns: np.ndarray
         if isinstance(self.numbers, tuple):
             given = [column[rows] for column in self.numbers]
             columns = np.array(given, precision).reshape(len(given), len(range(self.size)[rows]))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri, stdtr, stdtrit
 
+from rarelogit._arrays.blocks import Block
 from rarelogit._arrays.inputs import require_share
 from rarelogit._arrays.linalg import row_lengths
 from rarelogit.estimators.profile import Profile
@@ -49,13 +50,13 @@ class Guard(NamedTuple):
     misfit: np.ndarray
     jackknife: "Intervals"
 
-    def limits_for(self, z: np.ndarray, model_se: np.ndarray, level: float) -> np.ndarray:
+    def limits_for(self, z: Block, model_se: np.ndarray, level: float) -> np.ndarray:
         """The quantile grows from the normal's to t's as a row's variance exceeds the model's."""
         jackknife = self.jackknife
-        se = row_lengths(z.T @ jackknife.root) + jackknife.margin
+        se = np.sqrt(z.variances(jackknife.root)) + jackknife.margin
         quantiles = _quantile(level, np.array([np.inf, jackknife.df.min()]))
         quantile = np.interp((se / model_se) ** 2, [1, MAX_EXCESS], quantiles)
-        return _around(jackknife.params @ z, jackknife.bias @ z, se, quantile)
+        return _around(z.predictor(jackknife.params), z.predictor(jackknife.bias), se, quantile)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,21 +129,29 @@ class Intervals:
         limits[self.withheld] = np.nan
         return limits
 
-    def limits_for(self, z: np.ndarray, level: float) -> np.ndarray:
-        """Limits for theta'z, for each column of z.
+    def limits_for(self, z: Block, level: float) -> np.ndarray:
+        """Limits for theta'z, for each row.
 
         They are stretched to hold the ends of each profile, which lie on the same contour of the
         likelihood: a group without cases may have a risk far below Wald's limit.
         """
-        se = row_lengths(z.T @ self.root) + self.margin
-        limits = _around(self.params @ z, self.bias @ z, se, _quantile(level, self.df.min()))
-        for profile in self.profiles.values():
-            for side in (-1, 1):
-                end = profile.params_at(side * ndtri((1 + level) / 2)) @ z
-                _widen(limits, np.c_[end, end])
+        se, quantile = (
+            np.sqrt(z.variances(self.root)) + self.margin,
+            _quantile(level, self.df.min()),
+        )
+        limits = _around(z.predictor(self.params), z.predictor(self.bias), se, quantile)
+        if self.profiles:
+            r = ndtri((1 + level) / 2)
+            lowest, highest = limits.T.copy()
+            for profile in self.profiles.values():
+                for end in map(z.predictor, map(profile.params_at, (-r, r))):
+                    np.minimum(lowest, end, out=lowest)
+                    np.maximum(highest, end, out=highest)
+            limits = np.c_[lowest, highest]
         if self.guard:
             _widen(limits, self.guard.limits_for(z, se, level))
-        limits[z[self.withheld].any(axis=0)] = np.nan
+        if self.withheld.any():
+            limits[z.sizes().predictor(self.withheld) > 0] = np.nan
         return limits
 
     def joint_test(self, indices: list[int]) -> JointTest:

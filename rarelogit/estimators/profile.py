@@ -55,7 +55,8 @@ class Profile:
         return curve(inside) + (wanted - inside) * self.pace[[0, -1]]
 
     def params_at(self, r: float) -> np.ndarray:
-        return np.array([np.interp(r, self.r, column) for column in self.params.T])
+        weights = [np.interp(r, self.r, unit) for unit in np.eye(len(self.r))]
+        return weights @ self.params
 
 
 class Profiler:

@@ -13,7 +13,6 @@ from scipy.special import expit
 from rarelogit._arrays.columns import listed
 from rarelogit._arrays.rates import Forgotten
 from rarelogit._arrays.tables import Coding
-from rarelogit._arrays.threads import for_blocks
 from rarelogit.estimators import _summary
 from rarelogit.estimators.intervals import Intervals, JointTest
 from rarelogit.estimators.methods import Method
@@ -179,9 +178,9 @@ class FitResult:
         limits = np.empty((rows.size, 2))
 
         def fill(block: slice) -> None:
-            limits[block] = expit(self._intervals.limits_for(rows.block(block).dense(), level))
+            limits[block] = expit(self._intervals.limits_for(rows.block(block), level))
 
-        for_blocks(fill, (rows.size, rows.width))
+        rows.over_blocks(fill, lambda *_: None)
         return limits
 
     def to_model(self, x: Any) -> Model:

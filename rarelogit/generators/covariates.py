@@ -284,7 +284,8 @@ class Empirical(Covariates):
     @cached_property
     def _units(self) -> Units:
         """A direction in which x does not vary gets t = 0, so that the moments show it."""
-        factor = triangular_factor(self.x, self.centre) / np.sqrt(len(self.x))
+        factor = triangular_factor(lambda rows: self.x[rows] - self.centre, self.x.shape)
+        factor /= np.sqrt(len(self.x))
         varies = np.ptp(self.x, axis=0) > 0
         scales = np.where(varies, np.linalg.norm(factor, axis=0), 1)
         _, found, turn = np.linalg.svd(factor * varies / scales)

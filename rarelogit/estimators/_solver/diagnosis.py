@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rarelogit._arrays.columns import listed
-from rarelogit._arrays.linalg import inflation, inverse_root, triangular_factor
+from rarelogit._arrays.linalg import inflation, inverse_root
 from rarelogit._arrays.rows import Rows
 from rarelogit._arrays.tables import Coding
 from rarelogit._arrays.threads import add_terms
@@ -66,9 +66,8 @@ def require_estimate(
         _refuse_plain_separation(rows, y, names)
         if reached is not None and not can_prune and _separates_all(rows, y, reached):
             raise _separated([f"the {rows.width - 1} columns together"], y)
-    rows = existence.standardised(rows)
-    signed = existence.signed_unit_rows(rows, y)
-    factor = triangular_factor(signed)
+    signed = existence.SignedRows(rows, y)
+    factor = signed.triangle()
     if columns := existence.dependency(factor):
         dependent = _named(columns[-1:], names)
         if others := _named(columns[:-1], names):
@@ -86,7 +85,7 @@ def require_estimate(
             columns = existence.smallest_separating_set(signed, direction)
         raise _separated([_named(columns, names) + " together"], y)
     # The factor is upper triangular, so the first of the new columns is still constant.
-    return replace(rows, whitening=np.linalg.inv(factor / factor[0, 0]).T @ rows.whitening)
+    return replace(signed.rows, whitening=np.linalg.inv(factor / factor[0, 0]).T / signed.units)
 
 
 def _refuse_plain_separation(rows: Rows, y: np.ndarray, coding: Coding) -> None:

@@ -1,16 +1,21 @@
 """Whether an estimate exists: the rank of z, and separation.
 
-Neither depends on the units of a column or on the length of a row, so both are decided on one
-standardised copy with rows of length one. A fit comes here only when it has given cause.
+Neither depends on the units of a column or on the length of a row, so both are decided on
+standardised rows of length one. A fit comes here only when it has given cause.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpotrf
 from scipy.optimize import linprog
 
+from rarelogit._arrays.blocks import Block
+from rarelogit._arrays.linalg import triangular_factor
 from rarelogit._arrays.rows import Rows
-from rarelogit._arrays.threads import for_blocks
 from rarelogit.errors import ConvergenceError
 
 # As in R's glm: a column counts as collinear if the others explain all but this share of it.
@@ -22,29 +27,79 @@ ROWS_FOR_MEDIAN = 10_000
 CONSTRAINTS_AT_A_TIME = 200
 
 
-def standardised(rows: Rows) -> Rows:
-    """The rows in robust standard units, in double precision."""
-    columns = rows.numbers if isinstance(rows.numbers, tuple) else rows.numbers.T
-    centre, scales = np.zeros(len(columns)), np.ones(len(columns))
-    for j, column in enumerate(columns):
-        centre[j] = np.median(_thinned(column).astype(float))
-        if (others := _thinned(column[column != centre[j]])).size:
-            scales[j] = np.quantile(np.abs(others - centre[j]), 0.5, method="lower")
-    diagonal = np.ones(rows.width)
-    diagonal[rows.place] = 1 / scales
-    return replace(rows, centre=centre, whitening=np.diag(diagonal), precision=np.float64)
+class SignedRows:
+    """z in robust standard units for a case, and -z for a control. No copy of them is kept.
 
+    Each row is shrunk to a largest entry of one, so that no far-out row dominates.
+    """
 
-def signed_unit_rows(rows: Rows, y: np.ndarray) -> np.ndarray:
-    """z for a case and -z for a control, shrunk so that no far-out row dominates."""
-    signed = np.empty((rows.size, rows.width))
+    def __init__(self, rows: Rows, y: np.ndarray) -> None:
+        columns = rows.numbers if isinstance(rows.numbers, tuple) else rows.numbers.T
+        centre, self.units = np.zeros(len(columns)), np.ones(rows.width)
+        for j, (column, place) in enumerate(
+            zip(columns, np.r_[: rows.width][rows.place], strict=True)
+        ):
+            some = _thinned(column).astype(float)
+            centre[j] = np.median(some)
+            others = some[some != centre[j]]
+            if len(others) < len(some) / 2:
+                others = _thinned(column[column != centre[j]])
+            if others.size:
+                self.units[place] = np.quantile(np.abs(others - centre[j]), 0.5, method="lower")
+        self.rows = replace(rows, centre=centre, whitening=None, precision=np.float64)
+        largest = self.rows.for_each(
+            lambda z: np.abs(self._scaled(z).columns).max(axis=0, initial=1)
+        )
+        self.factor = np.where(y, 1, -1) / largest
+        # The rows that the linear programs have needed so far.
+        self.active = np.arange(0, rows.size, max(1, rows.size // CONSTRAINTS_AT_A_TIME))
 
-    def fill(block: slice) -> None:
-        z = rows.block(block).dense()
-        signed[block] = (z * (np.where(y[block], 1, -1) / np.abs(z).max(axis=0))).T
+    def times(self, direction: np.ndarray) -> np.ndarray:
+        return self.rows.for_each(lambda z: z.predictor(direction / self.units)) * self.factor
 
-    for_blocks(fill, (rows.size, 4 * rows.width))
-    return signed
+    def take(self, indices: np.ndarray) -> np.ndarray:
+        z = self._scaled(self.rows.take(indices).block(slice(None)))
+        return (z.dense() * self.factor[indices]).T
+
+    @cached_property
+    def total(self) -> np.ndarray:
+        return self._add_up(Block.total, self.factor)
+
+    def triangle(self) -> np.ndarray:
+        """R of the QR decomposition, up to the first column that depends on the others.
+
+        Cholesky's factor is much cheaper. It serves if the columns are far from dependent, or if
+        the dependency that it suggests holds in the rows.
+        """
+        gram = self._add_up(Block.gram, self.factor**2)
+        triangle, failed = dpotrf(gram)
+        lengths = np.sqrt(gram.diagonal())
+        is_clear = triangle.diagonal() > CLEARLY * RANK_TOLERANCE * lengths
+        is_clear[failed - 1 :] &= not failed
+        if is_clear.all():
+            return triangle
+        if (j := int(np.argmin(is_clear))) and np.isfinite(gram).all():
+            triangle = triangle[: j + 1, : j + 1]
+            triangle[:j, j] = solve_triangular(triangle[:j, :j], gram[:j, j], trans="T")
+            null = np.zeros(len(gram))
+            null[:j], null[j] = solve_triangular(triangle[:j, :j], triangle[:j, j]), -1
+            triangle[j, j] = np.linalg.norm(self.times(null))
+            if dependency(triangle):
+                return triangle
+        numbers = np.arange(self.rows.size)
+        return triangular_factor(
+            lambda rows: self.take(numbers[rows]), (len(numbers), 2 * len(gram))
+        )
+
+    def _scaled(self, z: Block) -> Block:
+        return z._replace(columns=z.columns / self.units[z.place, None])
+
+    def _add_up(
+        self, term: Callable[[Block, np.ndarray], np.ndarray], weights: np.ndarray
+    ) -> np.ndarray:
+        return self.rows.over_blocks(
+            lambda rows: term(self._scaled(self.rows.block(rows)), weights[rows]), np.add
+        )
 
 
 def dependency(factor: np.ndarray) -> list[int]:
@@ -57,19 +112,18 @@ def dependency(factor: np.ndarray) -> list[int]:
     return []
 
 
-def separating_direction(signed: np.ndarray, columns: list[int]) -> np.ndarray | None:
+def separating_direction(signed: SignedRows, columns: list[int]) -> np.ndarray | None:
     """Find b in those columns with b'z >= 0 for cases and <= 0 for controls, and not 0 for all.
 
     The linear program has a constraint for every row. Few of them bind, so it is solved on a small
     set of rows, which grows by those that the solution violates until there are none.
     """
-    total, direction = np.ones(len(signed)) @ signed, np.zeros(signed.shape[1])
-    active = np.arange(0, len(signed), max(1, len(signed) // CONSTRAINTS_AT_A_TIME))
+    total, direction = signed.total, np.zeros(signed.rows.width)
     while True:
         program = linprog(
             -total[columns],
-            A_ub=-signed[active][:, columns],
-            b_ub=np.zeros(len(active)),
+            A_ub=-signed.take(signed.active)[:, columns],
+            b_ub=np.zeros(len(signed.active)),
             bounds=(-1, 1),
             method="highs-ds",
             options={"primal_feasibility_tolerance": MARGIN_TOLERANCE / 10},
@@ -77,19 +131,19 @@ def separating_direction(signed: np.ndarray, columns: list[int]) -> np.ndarray |
         if not program.success:
             raise ConvergenceError(f"The test for separation failed: {program.message}")
         direction[columns] = program.x
-        margins = signed @ direction
+        margins = signed.times(direction)
         if margins.max() < CLEARLY * MARGIN_TOLERANCE:
             return None
-        margins[active] = 0
+        margins[signed.active] = 0
         violated = np.flatnonzero(margins < -MARGIN_TOLERANCE)
         if not violated.size:
             return direction
         if len(violated) > CONSTRAINTS_AT_A_TIME:
             violated = violated[np.argpartition(margins[violated], CONSTRAINTS_AT_A_TIME)]
-        active = np.concatenate([active, violated[:CONSTRAINTS_AT_A_TIME]])
+        signed.active = np.concatenate([signed.active, violated[:CONSTRAINTS_AT_A_TIME]])
 
 
-def smallest_separating_set(signed: np.ndarray, direction: np.ndarray) -> list[int]:
+def smallest_separating_set(signed: SignedRows, direction: np.ndarray) -> list[int]:
     """Some of the direction's columns that still separate, with none to spare."""
     needed = [j for j in np.argsort(np.abs(direction)).tolist() if j and direction[j]]
     for column in list(needed):

@@ -79,4 +79,4 @@ class Neighbourhoods:
 
 def _used_columns(rows: Rows) -> np.ndarray:
     z = Rows(rows.numbers, rows.size, rows.factors).block(slice(None))
-    return np.flatnonzero(z._replace(columns=np.abs(z.columns)).total(np.ones(rows.size)))
+    return np.flatnonzero(z.sizes().total(np.ones(rows.size)))

@@ -10,6 +10,7 @@ SECTIONS = {
         fits.large,
         fits.other,
         fits.inputs,
+        fits.untidy,
         fits.resampling,
         intervals.intervals,
         refusals.refusals,

@@ -75,6 +75,39 @@ def inputs() -> None:
     report("predict_proba", lambda: result.predict_proba(x), theirs)
 
 
+def long_tailed(n: int, levels: int, rate: float) -> tuple[pd.DataFrame, np.ndarray]:
+    """Three numbers, and levels whose sizes fall like rank^-1.3. Those without cases are merged."""
+    x, y = data(n, 3, rate)
+    shares = np.arange(1, levels + 1) ** -1.3
+    level = np.random.default_rng(levels).choice(levels, n, p=shares / shares.sum())
+    level = np.where(np.isin(level, level[y == 1]), level, 0)
+    return pd.DataFrame(x).assign(level=pd.Categorical(level)).rename(columns=str), y
+
+
+def untidy() -> None:
+    n, rng = 10**6, np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {
+            "age": rng.integers(18, 90, n),
+            "year": rng.integers(2015, 2025, n),
+            "amount": rng.lognormal(4, 1.2, n),
+            "visits": rng.poisson(0.6, n),
+            "online": rng.random(n) < 0.3,
+            "abroad": rng.random(n) < 0.02,
+        }
+    )
+    risk = np.sqrt(frame["amount"]) * np.exp(
+        frame["visits"] / 3 + frame["abroad"] - frame["age"] / 50
+    )
+    for rate in (0.004, 0.04):
+        y = rng.random(n) < rate * risk / risk.mean()
+        compare(f"{n:,} skewed records, a wrong model, {rate:.1%} events", frame, y)
+    for n, levels, rate in [(10**5, 50, 0.01), (10**6, 40, 0.001), (10**6, 250, 0.004)]:
+        x, y = long_tailed(n, levels, rate)
+        work = f"{n:,} rows, {x['level'].nunique()} levels, {rate:.1%} events"
+        compare(work, x, y, peers.CATEGORICAL)
+
+
 def resampling() -> None:
     for n, scheme in [
         (10**4, rl.Undersampling(0.1, "offset")),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import rarelogit as rl
-from benchmarks.fits import data
+from benchmarks.fits import data, long_tailed
 from benchmarks.timing import Rival, report
 from rarelogit.estimators._solver.pilot import intercept_only
 from rarelogit.estimators._solver.search import EXACT
@@ -68,6 +68,24 @@ def tricks() -> None:
             "a profile's points together, 10^4 rows",
             fit(small, bias_correction="firth"),
             f"{SOLVER}.batch.MAX_WIDTH",
+            0,
+        ),
+        (
+            "a rare level's own rows, 10^5 rows",
+            fit(long_tailed(10**5, 50, 0.01)),
+            "estimators.profile.MIN_VALUES_FOR_LOCAL",
+            NEVER,
+        ),
+        (
+            "a bound on the moves, 250 levels",
+            fit(long_tailed(10**6, 250, 0.004)),
+            f"{SOLVER}.condense.MANY_LEVELS",
+            NEVER,
+        ),
+        (
+            "contiguous columns, 10^6 x 3",
+            fit(data(10**6, 3, 0.005)),
+            "_arrays.blocks.VERY_FEW_COLUMNS",
             0,
         ),
         ("one code for all categories, 10^6 rows", fit(labels), "_arrays.tables.merged", tuple),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import statsmodels.api as sm
+from scipy import optimize
 from scipy.special import expit
 
 import rarelogit as rl
@@ -49,3 +50,26 @@ def assert_is_mle(result, x, y):
     cov = np.linalg.inv(information / np.outer(scale, scale)) / np.outer(scale, scale)
     assert_fit(result, result.params + cov @ score, np.sqrt(cov.diagonal()))
     assert score @ cov @ score < 1e-12
+
+
+def objective(x, y, firth):
+    z = np.column_stack([np.ones(len(y)), x])
+
+    def value(theta):
+        eta = z @ theta
+        penalty = np.linalg.slogdet((z.T * expit(eta) * expit(-eta)) @ z)[1] / 2 if firth else 0
+        return y @ eta - np.logaddexp(0, eta).sum() + penalty
+
+    return value
+
+
+def likelihood_ratio(value, result, indices, fixed):
+    """By SciPy's optimiser, on an objective written out here."""
+    free = np.delete(np.arange(len(result.params)), indices)
+
+    def loss(steps):
+        theta = result.params.copy()
+        theta[indices], theta[free] = fixed, theta[free] + steps * result.se[free]
+        return -value(theta)
+
+    return 2 * (value(result.params) + optimize.minimize(loss, np.zeros(len(free))).fun)

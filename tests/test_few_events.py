@@ -10,33 +10,10 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 import rarelogit as rl
-from tests.helpers import base
+from tests.helpers import base, likelihood_ratio, objective
 
 X, Y = base()
 EXPOSED, HARMED = np.repeat([1, 0], [20, 10_000]), np.r_[np.zeros(20), np.arange(10_000) < 10]
-
-
-def objective(x, y, firth):
-    z = np.column_stack([np.ones(len(y)), x])
-
-    def value(theta):
-        eta = z @ theta
-        penalty = np.linalg.slogdet((z.T * expit(eta) * expit(-eta)) @ z)[1] / 2 if firth else 0
-        return y @ eta - np.logaddexp(0, eta).sum() + penalty
-
-    return value
-
-
-def likelihood_ratio(value, result, indices, fixed):
-    """By SciPy's optimiser, on an objective written out here."""
-    free = np.delete(np.arange(len(result.params)), indices)
-
-    def loss(steps):
-        theta = result.params.copy()
-        theta[indices], theta[free] = fixed, theta[free] + steps * result.se[free]
-        return -value(theta)
-
-    return 2 * (value(result.params) + optimize.minimize(loss, np.zeros(len(free))).fun)
 
 
 @pytest.mark.parametrize(

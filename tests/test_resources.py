@@ -57,7 +57,7 @@ def test_a_wide_fit_keeps_few_matrices():
 
 
 @pytest.mark.parametrize("error", ["collinear", "together"])
-def test_a_refusal_copies_x_once(large, error):
+def test_a_refusal_does_not_copy_x(large, error):
     x, y = large[0][:400_000].copy(), large[1][:400_000]
     if error == "collinear":
         x[:, 2] = x[:, 0] - x[:, 1]
@@ -68,7 +68,24 @@ def test_a_refusal_copies_x_once(large, error):
         with pytest.raises(rl.NoEstimateError, match=error):
             rl.fit(x, y)
 
-    assert peak_bytes(refuse) < 2 * x.nbytes
+    assert peak_bytes(refuse) < x.nbytes
+
+
+@pytest.mark.parametrize("job", ["collinear", "limits"])
+def test_the_dummies_of_many_levels_are_never_stored(large, job, monkeypatch):
+    x, y = large[0][:200_000, 0], large[0][:200_000, 1] > 1
+    level = np.arange(len(y)) % 300
+    frame = pd.DataFrame({"x": x, "g": pd.Categorical(level)})
+    monkeypatch.setattr("rarelogit._arrays.blocks.Block.dense", None)
+
+    def work():
+        if job == "limits":
+            assert np.isfinite(rl.fit(frame, y).predict_interval(frame)).all()
+        else:
+            with pytest.raises(rl.NoEstimateError, match="'h' is collinear with 'g_1', 'g_2' and"):
+                rl.fit(frame.assign(h=np.isin(level, [1, 2])), y)
+
+    assert peak_bytes(work) < 8 * 300 * len(y) / 10
 
 
 @pytest.mark.parametrize("empty", [0, 7])

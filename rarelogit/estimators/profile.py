@@ -169,11 +169,12 @@ class Profiler:
         line = self.surface.along(side * self.normals[[index]])
         points: list[Point] = []
         last, beyond = line.top, np.inf
-        stations = list(aims)
+        # Near separation, a likelihood's whole interval can be a tiny part of its standard error.
+        stations, unit = list(aims), 1.0 if self.surface.is_bound else 0.0
         for _ in range(MAX_POINTS):
             aim, near = stations[0]
             t = last.t + min((aim - last.r) * last.pace, 1 + 2 * last.t)
-            if not last.t < t < beyond - JUMP * (1 + t):
+            if not last.t < t < beyond - JUMP * (unit + t):
                 t = min(2 * last.t + 1, (last.t + beyond) / 2)
             try:
                 point = line.solve(t, last)
@@ -181,7 +182,7 @@ class Profiler:
                 beyond = t
                 continue
             # Firth's profile can also jump, where another peak takes over.
-            if point.r > aim + near and t - last.t > JUMP * (1 + t):
+            if point.r > aim + near and t - last.t > JUMP * (unit + t):
                 beyond = t
                 continue
             last = point
@@ -189,7 +190,7 @@ class Profiler:
             points = [earlier for earlier in points if earlier.r < point.r]
             if point.r > 0 and 0 < point.pace < np.inf:
                 points.append(point)
-            if point.r > aim - near or beyond - t < JUMP * (1 + t):
+            if point.r > aim - near or beyond - t < JUMP * (unit + t):
                 stations, beyond = [(r, gap) for r, gap in stations if point.r <= r - gap], np.inf
             if not stations:
                 break

@@ -168,7 +168,8 @@ def _settle(
     coupling = np.where(both_fixed, normals @ normals.T, identity)
     position = t[:, None] * np.linalg.solve(coupling, shifts[..., None])[..., 0] @ normals
     # Where there is an aim, start from the cubic's maximum. That saves most points a round.
-    bend = objective.bend(position) * np.isfinite(aim)[:, None]
+    lines, line = np.unique([target.indices[0] for target in targets], return_inverse=True)
+    bend = objective.bend(normals[lines])[line] * np.where(np.isnan(aim), 0, t**2)[:, None]
     along = np.vecdot(bend, position) / t**2
     stretch = np.clip(1 - along / 3, 0.5, 2)
     position, t = position * (stretch + along)[:, None] - bend, t * stretch

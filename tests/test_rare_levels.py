@@ -1,0 +1,97 @@
+"""Categorical columns as people hold them: a few common levels, and many with a few cases."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import rarelogit as rl
+from tests.helpers import assert_is_mle, likelihood_ratio, objective
+
+USUAL = 1.959964
+
+
+def long_tailed(n, levels, alpha, is_baseline_rare=False):
+    """Levels that lack cases or controls are merged into the commonest."""
+    rng = np.random.default_rng(0)
+    shares = np.arange(1, levels + 1) ** -1.5
+    x, level = rng.normal(size=n), rng.choice(levels, n, p=shares / shares.sum())
+    y = rng.random(n) < expit(alpha + x + rng.normal(0, 0.4, levels)[level])
+    rate = pd.Series(y).groupby(level).transform("mean")
+    level = np.where((rate > 0) & (rate < 1), level, 0)
+    return pd.DataFrame({"x": x, "g": pd.Categorical(-level if is_baseline_rare else level)}), y
+
+
+def dummies(frame):
+    return pd.get_dummies(frame, drop_first=True).to_numpy(float)
+
+
+def assert_limits_are_critical(result, x, y, indices, firth=False):
+    value = objective(x, y, firth)
+    for j in indices:
+        ratios = [likelihood_ratio(value, result, [j], t) for t in [*result.conf_int()[j], 0]]
+        expected = [USUAL, USUAL, abs(result.table()["z"].iloc[j])]
+        np.testing.assert_allclose(np.sqrt(ratios), expected, atol=3e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("is_baseline_rare", [False, True])
+@pytest.mark.parametrize("is_coded", [False, True])
+def test_a_rare_level_is_profiled_on_its_own_rows(is_baseline_rare, is_coded, monkeypatch):
+    frame, y = long_tailed(6000, 20, -3.2, is_baseline_rare)
+    x = dummies(frame)
+    rare = 2 + np.flatnonzero(y @ x[:, 1:] < 4)
+    walked, walk = [], rl.estimators.profile.Profiler._walk
+    monkeypatch.setattr("rarelogit.estimators._solver.batch.MAX_WIDTH", 0)
+    monkeypatch.setattr(
+        "rarelogit.estimators.profile.Profiler._walk",
+        lambda self, j, *others: walked.append(j) or walk(self, j, *others),
+    )
+    result = rl.fit(x if is_coded else frame, y)
+    assert len(rare) >= 3 and not set(walked) & set(rare)
+    assert_limits_are_critical(result, x, y, rare[:3])
+
+
+def test_firths_profile_of_a_level_without_cases():
+    frame, y = long_tailed(4000, 9, -3.2)
+    y &= frame["g"] != frame["g"].cat.categories[-1]
+    result = rl.fit(frame, y, bias_correction="firth")
+    assert_limits_are_critical(result, dummies(frame), y, [len(result.params) - 1], firth=True)
+
+
+def test_a_level_with_far_fewer_cases_than_the_baseline_expects():
+    """Its test moves the other rows too far for a parabola."""
+    frame, y = long_tailed(8000, 6, -2.5)
+    y[np.flatnonzero(y & (frame["g"] == 1))[1:]] = False
+    assert_limits_are_critical(rl.fit(frame, y), dummies(frame), y, [2])
+
+
+@pytest.mark.parametrize("gap", [6, 22, 26])
+def test_a_level_whose_standard_error_dwarfs_its_interval(gap):
+    """x all but decides its two rows, so its likelihood has a wide, flat top."""
+    rng = np.random.default_rng(1)
+    x = np.c_[rng.normal(size=300), np.arange(300) < 2]
+    y = rng.random(300) < expit(-3 + 2 * x[:, 0])
+    x[:2, 0], y[:2] = [1.5 + gap / 2, 1.5 - gap / 2], [True, False]
+    result, value = rl.fit(x, y), objective(x, y, False)
+    ratios = [likelihood_ratio(value, result, [2], limit) for limit in result.conf_int()[2]]
+    np.testing.assert_allclose(np.sqrt(ratios), USUAL, atol=3e-3)
+
+
+@pytest.mark.parametrize("n", [5000, 60_000])
+@pytest.mark.parametrize("sign", [1, -1], ids=["common baseline", "rare baseline"])
+def test_levels_of_a_few_rows_do_not_derail_the_solver(n, sign, monkeypatch):
+    x, y = rl.Model(-5, [1.0]).sample(n, rng=0)
+    sizes, level = np.arange(2, 32), np.zeros(n, int)
+    level[: sizes.sum()], y[sizes.cumsum() - 1] = np.repeat(sizes, sizes), 1
+    frame = pd.DataFrame({"x": x[:, 0], "g": pd.Categorical(sign * level)})
+    monkeypatch.setattr("rarelogit.estimators._solver.search.Search._careful", None)
+    assert_is_mle(rl.fit(frame, y), dummies(frame), y)
+
+
+def test_limits_for_risks_are_those_of_the_dummies_beside_a_timestamp():
+    frame, y = long_tailed(3000, 8, -3.5)
+    frame["time"] = 1.7e9 + 10 * np.random.default_rng(1).random(len(y))
+    frame["h"] = pd.Categorical(np.arange(len(y)) % 3)
+    coded = pd.get_dummies(frame, drop_first=True).astype(float)
+    limits = [rl.fit(x, y).predict_interval(x) for x in (frame, coded)]
+    np.testing.assert_allclose(*limits, rtol=1e-3)

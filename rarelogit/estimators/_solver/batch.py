@@ -16,7 +16,7 @@ from rarelogit._arrays.threads import add_terms, over_blocks
 from rarelogit.estimators._solver.restrict import CLEAR_RISE, Point
 from rarelogit.estimators.likelihood import Likelihood
 
-# The products of all pairs of columns are stored, and a matrix for each point.
+# The most values in one array, and the most columns: each point has a matrix.
 MAX_VALUES = 2**21
 MAX_WIDTH = 40
 # From here on a row could get a leverage of one, and give Firth's objective a second peak.
@@ -53,6 +53,7 @@ def solve_together(
 ) -> list[Point | None]:
     """Each target's maximum, or None. ``normals`` turn a position into the coefficients' shifts."""
     rows, width = len(likelihood.y), len(theta)
+    # Products that are made anew in each round must serve many targets.
     pays = _can_store_pairs(rows, width) or (len(targets) >= width and rows * width <= MAX_VALUES)
     if not (targets and pays and width <= MAX_WIDTH):
         return [None] * len(targets)
@@ -62,21 +63,31 @@ def solve_together(
 class Batch:
     """The objective at theta + root @ position for many positions, up to linear terms.
 
-    ``rest`` is the information of further rows, whose likelihood is taken for a parabola.
+    If the rows are only a part, a parabola for the ``rest`` makes their information the identity.
     """
 
-    def __init__(self, likelihood: Likelihood, firth: bool, theta: np.ndarray, root: np.ndarray):
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        firth: bool,
+        theta: np.ndarray,
+        root: np.ndarray,
+        is_part: bool = False,
+    ) -> None:
         z = likelihood.rows.block(slice(None))
         z = z._replace(columns=z.columns.astype(float, copy=False))
         self.firth, self.weight = firth, likelihood.weight
         self.t, self.eta = z.image(root.T), z.predictor(theta) + likelihood.offset
         self.rest = np.zeros((len(self.t),) * 2)
+        if is_part:
+            variance = self._weighted(expit(self.eta) * expit(-self.eta), slice(None))
+            self.rest = np.eye(len(self.t)) - (self.t * variance) @ self.t.T
         self.first, self.second = first, second = np.nonzero(np.tri(len(self.t)))
         self.place = np.empty(self.rest.shape, int)
         self.place[first, second] = self.place[second, first] = np.arange(len(first))
-        self.stored = None
+        self.stored_pairs = None
         if _can_store_pairs(len(self.eta), len(self.t)):
-            self.stored = self._pairs(slice(None))
+            self.stored_pairs = self._pairs(slice(None))
 
     def solve(self, normals: np.ndarray, targets: list[Target]) -> list[Point | None]:
         points: dict[int, Point] = {}
@@ -130,8 +141,8 @@ class Batch:
 
     def _pairs(self, rows: slice) -> np.ndarray:
         """The products of all pairs of columns."""
-        if self.stored is not None:
-            return self.stored[:, rows]
+        if self.stored_pairs is not None:
+            return self.stored_pairs[:, rows]
         t = self.t[:, rows]
         pairs = np.empty((len(self.first), t.shape[1]))
         for j, row in enumerate(t):
@@ -151,7 +162,7 @@ class Batch:
             odds += self.eta[rows]
             return terms(np.exp(odds, out=odds), rows)
 
-        columns = 3 * len(positions) + (len(self.first) if self.stored is None else 0)
+        columns = 3 * len(positions) + (len(self.first) if self.stored_pairs is None else 0)
         return over_blocks(of_block, (len(self.eta), columns), add_terms)
 
 

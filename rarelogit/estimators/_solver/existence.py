@@ -35,26 +35,16 @@ class SignedRows:
 
     def __init__(self, rows: Rows, y: np.ndarray) -> None:
         columns = rows.numbers if isinstance(rows.numbers, tuple) else rows.numbers.T
-        centre, self.units = np.zeros(len(columns)), np.ones(rows.width)
-        for j, (column, place) in enumerate(
-            zip(columns, np.r_[: rows.width][rows.place], strict=True)
-        ):
-            some = _thinned(column).astype(float)
-            centre[j] = np.median(some)
-            others = some[some != centre[j]]
-            if len(others) < len(some) / 2:
-                others = _thinned(column[column != centre[j]])
-            if others.size:
-                self.units[place] = np.quantile(np.abs(others - centre[j]), 0.5, method="lower")
+        self.units = np.ones(rows.width)
+        centre, self.units[rows.place] = np.reshape([*map(_centre_and_unit, columns)], (-1, 2)).T
         self.rows = replace(rows, centre=centre, whitening=None, precision=np.float64)
-        largest = self.rows.for_each(
-            lambda z: np.abs(self._scaled(z).columns).max(axis=0, initial=1)
-        )
+        largest = self.rows.for_each(lambda z: self._scaled(z).sizes().columns.max(0, initial=1))
         self.factor = np.where(y, 1, -1) / largest
         # The rows that the linear programs have needed so far.
         self.active = np.arange(0, rows.size, max(1, rows.size // CONSTRAINTS_AT_A_TIME))
 
     def times(self, direction: np.ndarray) -> np.ndarray:
+        """Each row's product with a vector."""
         return self.rows.for_each(lambda z: z.predictor(direction / self.units)) * self.factor
 
     def take(self, indices: np.ndarray) -> np.ndarray:
@@ -73,23 +63,26 @@ class SignedRows:
         """
         gram = self._add_up(Block.gram, self.factor**2)
         triangle, failed = dpotrf(gram)
-        lengths = np.sqrt(gram.diagonal())
-        is_clear = triangle.diagonal() > CLEARLY * RANK_TOLERANCE * lengths
-        is_clear[failed - 1 :] &= not failed
+        is_clear = triangle.diagonal() > CLEARLY * RANK_TOLERANCE * np.sqrt(gram.diagonal())
+        if failed:
+            is_clear[failed - 1 :] = False
         if is_clear.all():
             return triangle
         if (j := int(np.argmin(is_clear))) and np.isfinite(gram).all():
-            triangle = triangle[: j + 1, : j + 1]
-            triangle[:j, j] = solve_triangular(triangle[:j, :j], gram[:j, j], trans="T")
-            null = np.zeros(len(gram))
-            null[:j], null[j] = solve_triangular(triangle[:j, :j], triangle[:j, j]), -1
-            triangle[j, j] = np.linalg.norm(self.times(null))
-            if dependency(triangle):
-                return triangle
-        numbers = np.arange(self.rows.size)
-        return triangular_factor(
-            lambda rows: self.take(numbers[rows]), (len(numbers), 2 * len(gram))
-        )
+            extended = self._with_next_column(triangle[:j, :j], gram[:j, j])
+            if dependency(extended):
+                return extended
+        rows, shape = np.arange(self.rows.size), (self.rows.size, 2 * self.rows.width)
+        return triangular_factor(lambda block: self.take(rows[block]), shape)
+
+    def _with_next_column(self, triangle: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """Its residual comes from the rows, as the products of columns have too few digits."""
+        j, above = len(triangle), solve_triangular(triangle, products, trans="T")
+        residual = np.zeros(self.rows.width)
+        residual[:j], residual[j] = -solve_triangular(triangle, above), 1
+        extended = np.pad(triangle, (0, 1))
+        extended[:, j] = *above, np.linalg.norm(self.times(residual))
+        return extended
 
     def _scaled(self, z: Block) -> Block:
         return z._replace(columns=z.columns / self.units[z.place, None])
@@ -151,6 +144,16 @@ def smallest_separating_set(signed: SignedRows, direction: np.ndarray) -> list[i
         if others and separating_direction(signed, [0, *others]) is not None:
             needed = others
     return sorted(needed)
+
+
+def _centre_and_unit(column: np.ndarray) -> tuple[float, float]:
+    """The median, and the median distance of the other values from it."""
+    some = _thinned(column).astype(float)
+    centre = np.median(some)
+    others = some[some != centre]
+    if len(others) < len(some) / 2:  # A rare dummy, perhaps, whose ones the thinning has missed.
+        others = _thinned(column[column != centre])
+    return centre, np.quantile(np.abs(others - centre), 0.5, method="lower") if others.size else 1
 
 
 def _thinned(values: np.ndarray) -> np.ndarray:

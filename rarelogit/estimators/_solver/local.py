@@ -11,9 +11,9 @@ from rarelogit.estimators._solver.batch import MAX_VALUES, Batch, Target
 from rarelogit.estimators._solver.restrict import Point
 from rarelogit.estimators.likelihood import Likelihood
 
-# A row whose predictor moves by this much for one standard error of the coefficient is never left
-# to the parabola. Those that are have a sum of v |move|^3, the parabola's error, below the second.
+# A row's move is the change of its predictor for one standard error of the coefficient.
 LARGE_MOVE = 0.1
+# The parabola errs by about the sum of v |move|^3 over its rows.
 MAX_CUBES = 5e-4
 # The most that the parabola may be off, as a share of the profile's drop.
 MAX_ERROR = 0.03
@@ -48,8 +48,7 @@ class Neighbourhoods:
         if len(columns) > MAX_COLUMNS or len(moving) * len(columns) > MAX_VALUES:
             return unsolved
         basis, triangle = np.linalg.qr(self.normals[columns].T)
-        batch = Batch(near, self.firth, self.theta, self.root @ basis)
-        batch.rest = np.eye(len(columns)) - (batch.t * self.variance[moving]) @ batch.t.T
+        batch = Batch(near, self.firth, self.theta, self.root @ basis, is_part=True)
         place = int(np.searchsorted(columns, index))
         points = batch.solve(triangle.T, [each._replace(indices=[place]) for each in targets])
 
@@ -68,6 +67,7 @@ class Neighbourhoods:
         ]
 
     def _moving_rows(self, index: int) -> np.ndarray:
+        """Those with a large move, and as many more as keep the others' cubes small."""
         moves = self.fitted.z.predictor(self.root @ self.normals[index])
         np.abs(moves, out=moves)
         large = np.flatnonzero(moves > LARGE_MOVE)

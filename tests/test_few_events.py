@@ -172,3 +172,19 @@ def test_firth_with_many_columns_for_its_cases():
     result = rl.fit(x, np.arange(76) < 10, bias_correction="firth")
     np.testing.assert_allclose(result.params[:2], [-3.3157, -0.4833], atol=1e-4)
     assert np.isfinite(result.conf_int()).all()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_firth_with_codes_for_gaps_in_two_columns(seed):
+    """Each such row makes a narrow peak, where its column's slope is near 0."""
+    rng = np.random.default_rng(seed)
+    x, y = rl.Model(-4, [0.5, 0.5, 0.5]).sample(1000, rng=rng)
+    x[[0, 1], [0, 1]], y[:2] = -(10 ** rng.uniform(1, 5, 2)), 0
+    value, result = objective(x, y, True), rl.fit(x, y, bias_correction="firth")
+    for is_free in ([1, 0, 1, 1], [1, 1, 0, 1], [1, 0, 0, 1]):
+        units = np.where(is_free, 1, 1 / np.r_[1, np.abs(x).max(axis=0)])
+        start = np.where(is_free, result.params, result.params[0])
+        other = optimize.minimize(lambda t, units=units: -value(t * units), start)
+        assert -other.fun < value(result.params) + 0.01
+    lower, upper = result.conf_int().T
+    assert ((lower <= 0) & (upper >= 0))[result.table()["p"] > 0.05].all()

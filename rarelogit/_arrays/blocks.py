@@ -28,8 +28,7 @@ class Block(NamedTuple):
     def width(self) -> int:
         return 1 + len(self.columns) + sum(factor.dummies for factor in self.factors)
 
-    def sizes(self) -> "Block":
-        """The absolute values of z."""
+    def absolute(self) -> "Block":
         return self._replace(columns=np.abs(self.columns))
 
     def predictor(self, theta: np.ndarray) -> np.ndarray:
@@ -90,7 +89,7 @@ class Block(NamedTuple):
         return image
 
     def variances(self, root: np.ndarray) -> np.ndarray:
-        """z' R R' z for each row. Its cost does not grow with the number of levels."""
+        """z' R R' z for each row. The cost of a row does not grow with the number of levels."""
         if not self.factors:
             return squared_lengths(self.image(root.T))
         # Dummies alone reach the directions that the numbers do not, and those can be tabulated.

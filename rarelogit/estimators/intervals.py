@@ -123,7 +123,10 @@ class Intervals:
     def limits(self, level: float) -> np.ndarray:
         limits = _around(self.params, self.bias, self.scale, _quantile(level, self.df))
         for j, profile in self.profiles.items():
-            limits[j] = profile.limits(ndtri((1 + level) / 2))
+            lower, upper = profile.limits(r := ndtri((1 + level) / 2))
+            # A far-out row gives Firth's profile a spike at 0, which only the test is sure to hit.
+            holds_zero = abs(self.signed_roots[j]) < r
+            limits[j] = (min(lower, 0), max(upper, 0)) if holds_zero else (lower, upper)
         if self.guard:
             _widen(limits, self.guard.jackknife.limits(level), self.guard.misfit)
         limits[self.withheld] = np.nan
@@ -151,7 +154,7 @@ class Intervals:
         if self.guard:
             _widen(limits, self.guard.limits_for(z, se, level))
         if self.withheld.any():
-            limits[z.sizes().predictor(self.withheld) > 0] = np.nan
+            limits[z.absolute().predictor(self.withheld) > 0] = np.nan
         return limits
 
     def joint_test(self, indices: list[int]) -> JointTest:

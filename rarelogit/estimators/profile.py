@@ -5,7 +5,6 @@ is not. A result keeps a few points of each profile, and no rows.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
@@ -97,7 +96,7 @@ class Profiler:
         for (j, side), aims in lines.items():
             points = [point for point in islice(found, len(aims)) if point]
             is_tame = len(points) == len(aims) and all(a.t < b.t for a, b in pairwise(points))
-            walks[j, side] = points if is_tame else self._walk(j, side, aims)
+            walks[j, side] = points if is_tame else self._walk(j, side)
         profiles = {
             j: self._profile(j, walks[j, -1], walks[j, 1])
             for j in traced
@@ -161,7 +160,7 @@ class Profiler:
         np.minimum(pace[:-1], 3 * secants, out=pace[:-1])
         return Profile(index, r, params, np.maximum(pace, 0))
 
-    def _walk(self, index: int, side: int, aims: Iterable[tuple[float, float]]) -> list[Point]:
+    def _walk(self, index: int, side: int) -> list[Point]:
         """Go outwards from the top by Newton's method in r, with a bracket for safety.
 
         There are no points if the profile cannot be followed to the usual level.
@@ -170,7 +169,7 @@ class Profiler:
         points: list[Point] = []
         last, beyond = line.top, np.inf
         # Near separation, a likelihood's whole interval can be a tiny part of its standard error.
-        stations, unit = list(aims), 1.0 if self.surface.is_bound else 0.0
+        stations, unit = list(STATIONS), 1.0 if self.surface.is_bound else 0.0
         for _ in range(MAX_POINTS):
             aim, near = stations[0]
             t = last.t + min((aim - last.r) * last.pace, 1 + 2 * last.t)

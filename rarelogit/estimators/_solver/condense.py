@@ -38,12 +38,10 @@ def condensed(peak: Peak) -> Likelihood:
         moves = largest_moves(fitted.z).astype(float, copy=False)
         # A row's variance grows at most as fast as exp of its move, and is at most 1/4.
         logarithms = np.log(np.maximum(fitted.variance, 1e-30)) + REACH * moves
-        chances[rows] = (
-            ROWS_PER_COEFFICIENT * moves**2 * np.exp(np.minimum(logarithms, np.log(0.25)))
-        )
+        reached = moves**2 * np.exp(np.minimum(logarithms, np.log(0.25)))
+        chances[rows] = np.minimum(ROWS_PER_COEFFICIENT * reached, 1)
 
     likelihood.rows.over_blocks(fill, lambda *_: None, dense=not has_many_levels)
-    np.minimum(chances, 1, out=chances)
     if chances.sum() > len(chances) / 2:
         return likelihood
     kept = np.flatnonzero(np.random.default_rng(0).random(len(chances), np.float32) < chances)

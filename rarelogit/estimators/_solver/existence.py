@@ -1,7 +1,7 @@
 """Whether an estimate exists: the rank of z, and separation.
 
 Neither depends on the units of a column or on the length of a row, so both are decided on
-standardised rows of length one. A fit comes here only when it has given cause.
+standardised rows of equal size. A fit comes here only when it has given cause.
 """
 
 from collections.abc import Callable
@@ -38,22 +38,22 @@ class SignedRows:
         self.units = np.ones(rows.width)
         centre, self.units[rows.place] = np.reshape([*map(_centre_and_unit, columns)], (-1, 2)).T
         self.rows = replace(rows, centre=centre, whitening=None, precision=np.float64)
-        largest = self.rows.for_each(lambda z: self._scaled(z).sizes().columns.max(0, initial=1))
-        self.factor = np.where(y, 1, -1) / largest
+        largest = self.rows.for_each(lambda z: self._scaled(z).absolute().columns.max(0, initial=1))
+        self.multiplier = np.where(y, 1, -1) / largest
         # The rows that the linear programs have needed so far.
         self.active = np.arange(0, rows.size, max(1, rows.size // CONSTRAINTS_AT_A_TIME))
 
     def times(self, direction: np.ndarray) -> np.ndarray:
         """Each row's product with a vector."""
-        return self.rows.for_each(lambda z: z.predictor(direction / self.units)) * self.factor
+        return self.rows.for_each(lambda z: z.predictor(direction / self.units)) * self.multiplier
 
     def take(self, indices: np.ndarray) -> np.ndarray:
         z = self._scaled(self.rows.take(indices).block(slice(None)))
-        return (z.dense() * self.factor[indices]).T
+        return (z.dense() * self.multiplier[indices]).T
 
     @cached_property
     def total(self) -> np.ndarray:
-        return self._add_up(Block.total, self.factor)
+        return self._add_up(Block.total, self.multiplier)
 
     def triangle(self) -> np.ndarray:
         """R of the QR decomposition, up to the first column that depends on the others.
@@ -61,7 +61,7 @@ class SignedRows:
         Cholesky's factor is much cheaper. It serves if the columns are far from dependent, or if
         the dependency that it suggests holds in the rows.
         """
-        gram = self._add_up(Block.gram, self.factor**2)
+        gram = self._add_up(Block.gram, self.multiplier**2)
         triangle, failed = dpotrf(gram)
         is_clear = triangle.diagonal() > CLEARLY * RANK_TOLERANCE * np.sqrt(gram.diagonal())
         if failed:

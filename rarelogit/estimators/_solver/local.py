@@ -1,7 +1,7 @@
 """The profile of a coefficient that moves few rows, such as that of a rare level.
 
 The other rows hardly move, so their likelihood is a parabola. That leaves a small problem, in the
-columns that are not zero in the rows that move.
+columns that are not zero in the rows that move. In Firth's penalty, the others' information stays.
 """
 
 import numpy as np
@@ -53,7 +53,10 @@ class Neighbourhoods:
         points = batch.solve(triangle.T, [each._replace(indices=[place]) for each in targets])
 
         def is_accurate(point: Point) -> bool:
-            """The other rows follow the profile's slope. What does not follow it must be small."""
+            """The other rows should move by the profile's slope times their `_moving_rows` move.
+
+            Their cubic term, and that of any move astray, must be small beside the drop r^2 / 2.
+            """
             slope = point.r / point.pace * point.t / (triangle[:, place] @ point.position)
             astray = point.position - slope * triangle[:, place]
             error = MAX_CUBES * abs(slope) ** 3 + abs(astray @ batch.rest @ astray) ** 1.5
@@ -79,4 +82,4 @@ class Neighbourhoods:
 
 def _used_columns(rows: Rows) -> np.ndarray:
     z = Rows(rows.numbers, rows.size, rows.factors).block(slice(None))
-    return np.flatnonzero(z.sizes().total(np.ones(rows.size)))
+    return np.flatnonzero(z.absolute().total(np.ones(rows.size)))

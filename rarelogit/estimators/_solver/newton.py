@@ -125,14 +125,14 @@ def maximise(
 
 
 def restrained(step: np.ndarray, score: np.ndarray, information: np.ndarray) -> np.ndarray:
-    """The step itself, unless it would throw a dummy far out.
+    """The step itself, or one damped by a ridge if it would throw a dummy far out.
 
-    For a rare level, Newton's step is (O - E) / E where log(O / E) is meant. The other rows' gain
-    would hide that loss from the line search.
+    For a level with O cases where E are expected, Newton's step is (O - E) / E, and the right one
+    log(O / E). The other rows' gain would hide that level's loss from the line search.
     """
     if np.abs(step).max() < MAX_STEP_OF_A_DUMMY:
         return step
-    # Only for zeros and ones are the squares the values themselves.
+    # A dummy is its own square. To damp another column by chance does no harm.
     is_dummy = np.isclose(information.diagonal(), np.abs(information[0]), rtol=1e-3, atol=0)
     if not (np.abs(step[1:][is_dummy[1:]]) > MAX_STEP_OF_A_DUMMY).any():
         return step

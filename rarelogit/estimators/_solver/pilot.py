@@ -1,4 +1,4 @@
-"""Where the solver starts. The start changes the time that a fit takes, never its answer."""
+"""Where the solver starts. A likelihood has one peak, so the start changes only the time."""
 
 from contextlib import suppress
 from dataclasses import replace

@@ -21,6 +21,7 @@ from rarelogit.estimators._solver.pilot import (
     intercept_only,
     starting_point,
 )
+from rarelogit.estimators._solver.restrict import CLEAR_RISE
 from rarelogit.estimators.bias import Firth
 from rarelogit.estimators.likelihood import Likelihood
 
@@ -34,6 +35,8 @@ SEPARATING_MOVE = 0.1
 # Firth's penalty can make a second peak only if a row has, or could get, a large leverage.
 LARGE_LEVERAGE = 0.2
 LARGE_PREDICTOR_VARIANCE = 1.0
+# A row with a larger variance would have a leverage near one at a risk of 1/2.
+FAR_OUT_VARIANCE = 100.0
 # In standard errors: far enough up the likelihood to have left a far-out row behind.
 SECOND_START_TOLERANCE = 1e-4
 
@@ -188,7 +191,16 @@ class Search:
         if leverage > LARGE_LEVERAGE:
             with suppress(ConvergenceError):
                 peaks.append(climb(maximise(likelihood, flat, SECOND_START_TOLERANCE).theta))
-        return max(peaks, key=lambda peak: objective.value(peak.theta)) if peaks[1:] else peaks[0]
+        if not peaks[1:] and variance <= FAR_OUT_VARIANCE:
+            return peaks[0]
+        for peak in list(peaks):
+            with suppress(ConvergenceError):
+                while (theta := _pinned_by_a_row(likelihood, peak)) is not None:
+                    below, peak = objective.value(peak.theta), climb(theta)
+                    if not objective.value(peak.theta) > below + CLEAR_RISE:
+                        break
+                    peaks.append(peak)
+        return max(peaks, key=lambda peak: objective.value(peak.theta))
 
     def _tolerance(self, likelihood: Likelihood) -> float:
         # A step of one standard error moves a predictor by about 5 / sqrt(events) or more.
@@ -231,3 +243,20 @@ def _largest_leverage(likelihood: Likelihood, solution: Solution) -> np.ndarray:
         return [(fitted.variance * variances).max(), variances.max()]
 
     return np.asarray(likelihood.rows.over_blocks(largest, np.maximum))
+
+
+def _pinned_by_a_row(likelihood: Likelihood, peak: Solution) -> np.ndarray | None:
+    """The nearest point where a far-out row has a risk of 1/2, if that promises a higher peak.
+
+    With V the variance of its predictor, the penalty gains log(1 + V / 4) / 2 there, and the
+    likelihood loses about eta^2 / (2 V).
+    """
+    root, rows = inverse_root(peak.information), likelihood.rows
+    eta = rows.for_each(lambda z: z.predictor(peak.theta)) + likelihood.offset
+    variances = rows.for_each(lambda z: z.variances(root))
+    gains = np.log1p(variances / 4) - eta**2 / variances
+    row = np.argmax(gains * (variances > FAR_OUT_VARIANCE), keepdims=True)
+    if not (variances[row] > FAR_OUT_VARIANCE and gains[row] > 0):
+        return None
+    t = rows.take(row).block(slice(None)).image(root.T)[:, 0]
+    return peak.theta - root @ t * eta[row] / variances[row]

@@ -12,9 +12,10 @@ from tools.course.trees import first, remove_class, with_class
 APPENDICES = ["chapters/prerequisites", "chapters/bibliography"]
 PREFACE = (
     "This script holds the core of the book. The starred sections, the code, the sliders, the "
-    "answers to the quick checks and the other appendices are on the book's site. All numbers are "
-    "those of the site, so some are skipped here, and a dagger (†) marks what only the site has. "
-    "Text in typewriter type is what the book's code printed."
+    "answers to the quick checks and the other appendices are on the book's site, which you reach "
+    "from the course's index page. All numbers are those of the site, so some are skipped here, "
+    "and a dagger (†) marks what only the site has. Text in typewriter type is what the book's "
+    "code printed."
 )
 HEADING_LINES = 4
 #: Not a colour, since the script is printed.
@@ -35,8 +36,7 @@ def keep_core(page: nodes.Element, env: BuildEnvironment) -> None:
     for section in list(page.findall(nodes.section)):
         number = numbers.get(f"#{section['ids'][0]}") or ()
         if len(number) == 2:
-            counter = latex.raw(rf"\setcounter{{section}}{{{number[1] - 1}}}")
-            section.parent.insert(section.parent.index(section), counter)
+            _put_before_title(section, rf"\setcounter{{section}}{{{number[1] - 1}}}")
     _drop_code(page)
     _keep_headings_with_outputs(page)
     for explorer in with_class(page, "explorer"):
@@ -96,8 +96,12 @@ def _keep_headings_with_outputs(page: nodes.Element) -> None:
         opening = section.next_node(lambda n: isinstance(n, nodes.paragraph | nodes.literal_block))
         if isinstance(opening, nodes.literal_block):
             lines = len(opening.astext().splitlines()) + HEADING_LINES
-            room = latex.raw(rf"\Needspace{{{lines}\baselineskip}}")
-            section.parent.insert(section.parent.index(section), room)
+            _put_before_title(section, rf"\Needspace{{{lines}\baselineskip}}")
+
+
+def _put_before_title(section: nodes.section, tex: str) -> None:
+    """Outside the section it would part a label from its heading, and spoil the space above it."""
+    section.insert(0, latex.raw(tex))
 
 
 def shorten_welcome(welcome: nodes.Element) -> None:

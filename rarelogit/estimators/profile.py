@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from rarelogit._arrays.linalg import inverse_root, row_lengths
 from rarelogit.errors import ConvergenceError
-from rarelogit.estimators._solver.batch import Target, solve_together
+from rarelogit.estimators._solver.batch import Problem, Target, solve_together
 from rarelogit.estimators._solver.condense import condensed
 from rarelogit.estimators._solver.local import Neighbourhoods
 from rarelogit.estimators._solver.restrict import Point, Surface
@@ -74,7 +74,7 @@ class Profiler:
         self.root = likelihood.rows.in_units_of_x(root)
         self.scale = row_lengths(self.root)
         self.normals = self.root / self.scale[:, None]
-        self.problem = likelihood, firth, peak.theta, root, self.normals
+        self.problem = Problem(likelihood, firth, peak.theta, root, self.normals)
 
     def run(
         self, traced: dict[int, bool], tested: list[list[int]], null: np.ndarray
@@ -121,14 +121,14 @@ class Profiler:
         """The maxima that plain Newton steps find: on few rows if that will do, or else on all."""
         points: dict[int, Point | None] = dict.fromkeys(range(len(targets)))
         if self.likelihood.rows.size * len(self.params) >= MIN_VALUES_FOR_LOCAL:
-            local, singles = Neighbourhoods(*self.problem), defaultdict(list)
+            local, singles = Neighbourhoods(self.problem), defaultdict(list)
             for k, target in enumerate(targets):
                 if len(target.indices) == 1 and target.start is None:
                     singles[target.indices[0]].append(k)
             for index, own in singles.items():
                 points.update(zip(own, local.solve(index, [targets[k] for k in own]), strict=True))
         left = [k for k, point in points.items() if point is None]
-        found = solve_together(*self.problem, [targets[k] for k in left])
+        found = solve_together(self.problem, [targets[k] for k in left])
         return [*(points | dict(zip(left, found, strict=True))).values()]
 
     def _root_of_ratio(

@@ -26,6 +26,16 @@ MAX_ROUNDS = 12
 TOLERANCE = 0.015
 
 
+class Problem(NamedTuple):
+    """A position stands for theta + root @ position, and ``normals`` @ position for its shifts."""
+
+    likelihood: Likelihood
+    firth: bool
+    theta: np.ndarray
+    root: np.ndarray
+    normals: np.ndarray
+
+
 class Target(NamedTuple):
     """The planes on which these coefficients are t * ``shifts`` standard errors from the top.
 
@@ -43,40 +53,27 @@ def _can_store_pairs(rows: int, width: int) -> bool:
     return rows * width * (width + 3) / 2 <= MAX_VALUES
 
 
-def solve_together(
-    likelihood: Likelihood,
-    firth: bool,
-    theta: np.ndarray,
-    root: np.ndarray,
-    normals: np.ndarray,
-    targets: list[Target],
-) -> list[Point | None]:
-    """Each target's maximum, or None. ``normals`` turn a position into the coefficients' shifts."""
-    rows, width = len(likelihood.y), len(theta)
+def solve_together(problem: Problem, targets: list[Target]) -> list[Point | None]:
+    """Each target's maximum, or None."""
+    rows, width = len(problem.likelihood.y), len(problem.theta)
     # Products that are made anew in each round must serve many targets.
     pays = _can_store_pairs(rows, width) or (len(targets) >= width and rows * width <= MAX_VALUES)
     if not (targets and pays and width <= MAX_WIDTH):
         return [None] * len(targets)
-    return Batch(likelihood, firth, theta, root).solve(normals, targets)
+    return Batch(problem).solve(targets)
 
 
 class Batch:
-    """The objective at theta + root @ position for many positions, up to linear terms.
+    """The objective at many positions, up to linear terms.
 
     If the rows are only a part, a parabola for the ``rest`` makes their information the identity.
     """
 
-    def __init__(
-        self,
-        likelihood: Likelihood,
-        firth: bool,
-        theta: np.ndarray,
-        root: np.ndarray,
-        is_part: bool = False,
-    ) -> None:
+    def __init__(self, problem: Problem, is_part: bool = False) -> None:
+        likelihood, self.firth, theta, root, self.normals = problem
         z = likelihood.rows.block(slice(None))
         z = z._replace(columns=z.columns.astype(float, copy=False))
-        self.firth, self.weight = firth, likelihood.weight
+        self.weight = likelihood.weight
         self.t, self.eta = z.image(root.T), z.predictor(theta) + likelihood.offset
         self.rest = np.zeros((len(self.t),) * 2)
         if is_part:
@@ -89,11 +86,11 @@ class Batch:
         if _can_store_pairs(len(self.eta), len(self.t)):
             self.stored_pairs = self._pairs(slice(None))
 
-    def solve(self, normals: np.ndarray, targets: list[Target]) -> list[Point | None]:
+    def solve(self, targets: list[Target]) -> list[Point | None]:
         points: dict[int, Point] = {}
         if not self.firth or squared_lengths(self.t).max(initial=0) < MAX_PREDICTOR_VARIANCE:
             with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-                points.update(_settle(self, normals, targets))
+                points.update(_settle(self, self.normals, targets))
         return [points.get(k) for k in range(len(targets))]
 
     def __call__(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

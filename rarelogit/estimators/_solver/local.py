@@ -7,9 +7,8 @@ columns that are not zero in the rows that move. In Firth's penalty, the others'
 import numpy as np
 
 from rarelogit._arrays.rows import Rows
-from rarelogit.estimators._solver.batch import MAX_VALUES, Batch, Target
+from rarelogit.estimators._solver.batch import MAX_VALUES, Batch, Problem, Target
 from rarelogit.estimators._solver.restrict import Point
-from rarelogit.estimators.likelihood import Likelihood
 
 # A row's move is the change of its predictor for one standard error of the coefficient.
 LARGE_MOVE = 0.1
@@ -22,35 +21,27 @@ MAX_COLUMNS = 150
 
 
 class Neighbourhoods:
-    """Positions are as in `Batch`. ``normals`` turn them into the coefficients' shifts."""
+    """A small problem for each coefficient."""
 
-    def __init__(
-        self,
-        likelihood: Likelihood,
-        firth: bool,
-        theta: np.ndarray,
-        root: np.ndarray,
-        normals: np.ndarray,
-    ) -> None:
-        self.likelihood, self.firth = likelihood, firth
-        self.theta, self.root, self.normals = theta, root, normals
-        self.fitted = likelihood.fitted(theta, slice(None))
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.fitted = problem, problem.likelihood.fitted(problem.theta, slice(None))
         self.variance = self.fitted.variance
 
     def solve(self, index: int, targets: list[Target]) -> list[Point | None]:
         """Each maximum for one coefficient; or None, where the parabola would not do."""
-        moving = self._moving_rows(index)
+        problem, moving = self.problem, self._moving_rows(index)
         unsolved: list[Point | None] = [None] * len(targets)
         if not 0 < len(moving) < len(self.variance) / 2:
             return unsolved
-        near = self.likelihood.take(moving)
+        near = problem.likelihood.take(moving)
         columns = np.union1d(_used_columns(near.rows), index)
         if len(columns) > MAX_COLUMNS or len(moving) * len(columns) > MAX_VALUES:
             return unsolved
-        basis, triangle = np.linalg.qr(self.normals[columns].T)
-        batch = Batch(near, self.firth, self.theta, self.root @ basis, is_part=True)
+        basis, triangle = np.linalg.qr(problem.normals[columns].T)
+        part = problem._replace(likelihood=near, root=problem.root @ basis, normals=triangle.T)
+        batch = Batch(part, is_part=True)
         place = int(np.searchsorted(columns, index))
-        points = batch.solve(triangle.T, [each._replace(indices=[place]) for each in targets])
+        points = batch.solve([each._replace(indices=[place]) for each in targets])
 
         def is_accurate(point: Point) -> bool:
             """The other rows should move by the profile's slope times their `_moving_rows` move.
@@ -71,7 +62,7 @@ class Neighbourhoods:
 
     def _moving_rows(self, index: int) -> np.ndarray:
         """Those with a large move, and as many more as keep the others' cubes small."""
-        moves = self.fitted.z.predictor(self.root @ self.normals[index])
+        moves = self.fitted.z.predictor(self.problem.root @ self.problem.normals[index])
         np.abs(moves, out=moves)
         large = np.flatnonzero(moves > LARGE_MOVE)
         share_left = 1 - self.variance[large] @ moves[large] ** 2

@@ -188,3 +188,17 @@ def test_firth_with_codes_for_gaps_in_two_columns(seed):
         assert -other.fun < value(result.params) + 0.01
     lower, upper = result.conf_int().T
     assert ((lower <= 0) & (upper >= 0))[result.table()["p"] > 0.05].all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_joint_test_of_nearly_collinear_columns(seed):
+    rng = np.random.default_rng(seed)
+    u = rng.lognormal(sigma=2, size=500)
+    x = np.c_[u, u + 10 ** rng.uniform(-6, -4) * rng.normal(size=500), np.arange(500) < 6]
+    y = np.r_[1, 1, 0, 0, 0, 0, rng.random(494) < 0.1]
+    result, rate = rl.fit(x, y), y.mean()
+    null = stats.bernoulli(rate).logpmf(y).sum()
+    ratio = 2 * (objective(x, y, False)(result.params) - null)
+    assert result._intervals.likelihood_ratios[frozenset({1, 2, 3})] == pytest.approx(
+        ratio, abs=0.01
+    )

@@ -24,6 +24,8 @@ MAX_PREDICTOR_VARIANCE = 4.0
 MAX_ROUNDS = 12
 # A share of the signed root. The step that is left is allowed for, which leaves about its cube.
 TOLERANCE = 0.015
+# In standard errors.
+MAX_DRIFT = 1e-4
 
 
 class Problem(NamedTuple):
@@ -173,8 +175,9 @@ def _settle(
     aim, near = np.array([(target.aim, target.near) for target in targets]).T
     both_fixed, identity = is_fixed[:, :, None] & is_fixed[:, None], np.eye(width)
     t, left = np.where(np.isnan(aim), 1.0, aim), np.arange(count)
-    coupling = np.where(both_fixed, normals @ normals.T, identity)
-    position = t[:, None] * np.linalg.solve(coupling, shifts[..., None])[..., 0] @ normals
+    # The shortest position that gives the fixed coefficients some shifts is shifts @ to_plane.
+    to_plane = np.linalg.solve(np.where(both_fixed, normals @ normals.T, identity), normals)
+    position = t[:, None] * (shifts[:, None] @ to_plane)[:, 0]
     # Where there is an aim, start from the cubic's maximum. That saves most points a round.
     lines, line = np.unique([target.indices[0] for target in targets], return_inverse=True)
     bend = objective.bend(normals[lines])[line] * np.where(np.isnan(aim), 0, t**2)[:, None]
@@ -202,7 +205,10 @@ def _settle(
         position += step
         gap = aim[left] - r
         is_done = (gain < (TOLERANCE * np.maximum(r, 1)) ** 2) & ~(np.abs(gap) > near[left])
-        for k in np.flatnonzero(is_done & (drop > -CLEAR_RISE) & (pace > 0)).tolist():
+        # With nearly collinear columns, rounding can carry a point off its plane.
+        missed = is_fixed[left] * (position @ normals.T) - t[:, None] * shifts[left]
+        is_on_plane = np.abs(missed[:, None] @ to_plane[left]).max(axis=(1, 2)) < MAX_DRIFT
+        for k in np.flatnonzero(is_done & is_on_plane & (drop > -CLEAR_RISE) & (pace > 0)).tolist():
             yield left[k], Point(t[k], position[k], r[k], pace[k])
         # r says little while the point is far from its plane's maximum.
         stride = np.where(np.isnan(gap) | (gain > 1), 0, np.clip(gap * pace, -t / 2, t))

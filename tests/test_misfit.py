@@ -1,7 +1,9 @@
 """A likelihood's intervals, where the model is wrong."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit
 
@@ -88,3 +90,14 @@ def test_levels_of_one_row_leave_the_other_intervals_alone():
     for order in (slice(None), slice(None, None, -1)):
         result = rl.fit(np.c_[x, singles][order], y[order], bias_correction="firth")
         np.testing.assert_allclose(result.conf_int()[1], plain.conf_int()[1], atol=2e-3)
+
+
+def test_a_column_of_many_levels_does_not_switch_the_guard_off():
+    fair = sm.datasets.fair.load_pandas().data
+    x, y = fair.drop(columns="rate_marriage"), fair["rate_marriage"] <= 2
+    narrow, wide = (
+        rl.fit(frame, y).table().loc["affairs"]
+        for frame in (x, x.assign(g=pd.Categorical(np.arange(len(y)) % 40)))
+    )
+    assert narrow["upper 95%"] - narrow["lower 95%"] > 1.3 * 2 * 1.96 * narrow["se"]
+    assert wide["upper 95%"] - wide["lower 95%"] > 1.3 * 2 * 1.96 * wide["se"]

@@ -30,6 +30,8 @@ MIN_CLUSTERS = 3.0
 MIN_SHARE_OF_MODEL = 0.5
 # One far-out row would give t with one degree of freedom: a wider interval that covers no better.
 MIN_DF_OF_GUARD = 4
+# Every case bears on a numeric column, however many levels the other columns have.
+ENOUGH_CASES_FOR_GUARD = 100
 MAX_RESTARTS = 4
 # Likelihood ratios must be computed while the rows are at hand, and their number doubles.
 MAX_COLUMNS_FOR_ALL_SETS = 4
@@ -208,10 +210,11 @@ def _degrees_of_freedom(variances: np.ndarray, fourth: np.ndarray) -> np.ndarray
 def _guarded(intervals: Intervals, influence: Influence, shape: Shape) -> Intervals:
     """Let the jackknife widen the intervals whose variance the residuals contradict.
 
-    With few cases for each coefficient, residuals are too noisy to contradict anything.
+    With few cases, residuals are too noisy to contradict anything.
     """
     misfit, peak = shape.excess > MAX_EXCESS, influence.peak
-    if not misfit.any() or peak.likelihood.events < CASES_PER_COEFFICIENT * len(misfit):
+    needed = min(CASES_PER_COEFFICIENT * len(misfit), ENOUGH_CASES_FOR_GUARD)
+    if not misfit.any() or peak.likelihood.events < needed:
         return intervals
     meat, fourth = influence.jackknife()
     root, df = (

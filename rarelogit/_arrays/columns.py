@@ -149,7 +149,7 @@ def _factorise(values: Any, name: str) -> tuple[np.ndarray, list[Any]]:
     occurs[codes[:: max(1, len(codes) // PROBE_ROWS)]] = True
     if not occurs.all():
         occurs[codes] = True
-        codes = (np.cumsum(occurs) - 1)[codes]
+        codes = (np.cumsum(occurs) - 1).astype(codes.dtype)[codes]
     return codes, [level for level, is_used in zip(levels, occurs, strict=True) if is_used]
 
 

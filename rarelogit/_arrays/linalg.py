@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dposv, dpotrf, dsyev, dtrtri
+from scipy.linalg.lapack import dposv, dpotrf, dpstrf, dtrtri
 
 from rarelogit._arrays.threads import over_blocks
 from rarelogit.errors import ConvergenceError
@@ -31,8 +31,9 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
 
 def root_of(matrix: np.ndarray) -> np.ndarray:
     """An R with R R' = matrix, which may be singular."""
-    values, vectors, _ = dsyev(matrix)
-    return vectors * np.sqrt(np.maximum(values, 0))
+    factor, pivots, rank, _ = dpstrf(matrix, lower=True)
+    factor[:, rank:] = 0
+    return np.tril(factor)[np.argsort(pivots)]
 
 
 def row_lengths(root: np.ndarray) -> np.ndarray:

@@ -53,8 +53,10 @@ class Rows:
         """Where z has the numbers."""
         if not self.factors:
             return slice(1, None)
-        dummies = (place for factor in self.factors for place in factor.places)
-        return np.delete(np.arange(self.width), np.r_[0, *dummies])
+        is_numeric = np.arange(self.width) > 0
+        for place in (place for factor in self.factors for place in factor.places):
+            is_numeric[place] = False
+        return np.flatnonzero(is_numeric)
 
     @property
     def is_small(self) -> bool:

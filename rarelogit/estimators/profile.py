@@ -6,7 +6,7 @@ is not. A result keeps a few points of each profile, and no rows.
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
@@ -14,9 +14,9 @@ from scipy.special import ndtri
 
 from rarelogit._arrays.linalg import inverse_root, row_lengths
 from rarelogit.errors import ConvergenceError
-from rarelogit.estimators._solver.batch import Problem, Target, solve_together
+from rarelogit.estimators._solver.batch import MAX_WIDTH, Problem, Target, solve_together
 from rarelogit.estimators._solver.condense import condensed
-from rarelogit.estimators._solver.local import Neighbourhoods
+from rarelogit.estimators._solver.local import solve_apart
 from rarelogit.estimators._solver.restrict import Point, Surface
 from rarelogit.estimators._solver.search import Peak
 from rarelogit.estimators.bias import Firth
@@ -33,8 +33,10 @@ FAR = 6.0
 MAX_POINTS = 60
 # A bracket is not narrowed below this share of its distance from the top.
 JUMP = 0.002
-# With fewer values in z, one problem for all coefficients is faster than a small one for each.
-MIN_VALUES_FOR_LOCAL = 30_000
+# With less work, one problem for all coefficients is faster than a small one for each. A row costs
+# the square of the width, and this much more for its exp and log.
+MIN_WORK_FOR_LOCAL = 4_000_000
+WORK_OF_A_ROW = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ class Profiler:
         self.root = likelihood.rows.in_units_of_x(root)
         self.scale = row_lengths(self.root)
         self.normals = self.root / self.scale[:, None]
-        self.problem = Problem(likelihood, firth, peak.theta, root, self.normals)
+        self.problem = Problem(likelihood, firth, peak.theta, root, self.normals, np.zeros_like(root))
 
     def run(
         self, traced: dict[int, bool], tested: list[list[int]], null: np.ndarray
@@ -120,13 +122,15 @@ class Profiler:
     def _solve(self, targets: list[Target]) -> list[Point | None]:
         """The maxima that plain Newton steps find: on few rows if that will do, or else on all."""
         points: dict[int, Point | None] = dict.fromkeys(range(len(targets)))
-        if self.likelihood.rows.size * len(self.params) >= MIN_VALUES_FOR_LOCAL:
-            local, singles = Neighbourhoods(self.problem), defaultdict(list)
+        width, singles = len(self.params), defaultdict(list)
+        work = self.likelihood.rows.size * (width**2 + WORK_OF_A_ROW)
+        if work >= MIN_WORK_FOR_LOCAL or width > MAX_WIDTH:
             for k, target in enumerate(targets):
                 if len(target.indices) == 1 and target.start is None:
                     singles[target.indices[0]].append(k)
-            for index, own in singles.items():
-                points.update(zip(own, local.solve(index, [targets[k] for k in own]), strict=True))
+            grouped = {index: [targets[k] for k in own] for index, own in singles.items()}
+            apart = solve_apart(self.problem, grouped)
+            points.update(zip(chain(*singles.values()), apart, strict=True))
         left = [k for k, point in points.items() if point is None]
         found = solve_together(self.problem, [targets[k] for k in left])
         return [*(points | dict(zip(left, found, strict=True))).values()]

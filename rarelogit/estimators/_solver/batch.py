@@ -29,13 +29,17 @@ MAX_DRIFT = 1e-4
 
 
 class Problem(NamedTuple):
-    """A position stands for theta + root @ position, and ``normals`` @ position for its shifts."""
+    """A position stands for theta + root @ position, and ``normals`` @ position for its shifts.
+
+    ``rest`` is the curvature of a parabola, which stands for any rows that are left out.
+    """
 
     likelihood: Likelihood
     firth: bool
     theta: np.ndarray
     root: np.ndarray
     normals: np.ndarray
+    rest: np.ndarray
 
 
 class Target(NamedTuple):
@@ -51,49 +55,32 @@ class Target(NamedTuple):
     start: np.ndarray | None = None
 
 
-def _can_store_pairs(rows: int, width: int) -> bool:
-    return rows * width * (width + 3) / 2 <= MAX_VALUES
-
-
 def solve_together(problem: Problem, targets: list[Target]) -> list[Point | None]:
     """Each target's maximum, or None."""
-    rows, width = len(problem.likelihood.y), len(problem.theta)
-    # Products that are made anew in each round must serve many targets.
-    pays = _can_store_pairs(rows, width) or (len(targets) >= width and rows * width <= MAX_VALUES)
-    if not (targets and pays and width <= MAX_WIDTH):
+    rows, width = len(problem.likelihood.y), len(problem.normals)
+    if not targets or width > MAX_WIDTH or rows * width * (width + 3) / 2 > MAX_VALUES:
         return [None] * len(targets)
-    return Batch(problem).solve(targets)
+    batch, points = _Batch(problem), {}
+    if not problem.firth or squared_lengths(batch.t).max() < MAX_PREDICTOR_VARIANCE:
+        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+            points.update(_settle(batch, problem.normals, targets))
+    return [points.get(k) for k in range(len(targets))]
 
 
-class Batch:
-    """The objective at many positions, up to linear terms.
+class _Batch:
+    """The objective at many positions, up to linear terms."""
 
-    If the rows are only a part, a parabola for the ``rest`` makes their information the identity.
-    """
-
-    def __init__(self, problem: Problem, is_part: bool = False) -> None:
-        likelihood, self.firth, theta, root, self.normals = problem
+    def __init__(self, problem: Problem) -> None:
+        likelihood, self.firth, theta, root, _, self.rest = problem
         z = likelihood.rows.block(slice(None))
         z = z._replace(columns=z.columns.astype(float, copy=False))
         self.weight = likelihood.weight
         self.t, self.eta = z.image(root.T), z.predictor(theta) + likelihood.offset
-        self.rest = np.zeros((len(self.t),) * 2)
-        if is_part:
-            variance = self._weighted(expit(self.eta) * expit(-self.eta), slice(None))
-            self.rest = np.eye(len(self.t)) - (self.t * variance) @ self.t.T
         self.first, self.second = first, second = np.nonzero(np.tri(len(self.t)))
-        self.place = np.empty(self.rest.shape, int)
+        self.place = np.empty((len(self.t),) * 2, int)
         self.place[first, second] = self.place[second, first] = np.arange(len(first))
-        self.stored_pairs = None
-        if _can_store_pairs(len(self.eta), len(self.t)):
-            self.stored_pairs = self._pairs(slice(None))
-
-    def solve(self, targets: list[Target]) -> list[Point | None]:
-        points: dict[int, Point] = {}
-        if not self.firth or squared_lengths(self.t).max(initial=0) < MAX_PREDICTOR_VARIANCE:
-            with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-                points.update(_settle(self, self.normals, targets))
-        return [points.get(k) for k in range(len(targets))]
+        self.pairs = self.t[first]
+        self.pairs *= self.t[second]
 
     def __call__(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Values, scores and inverse informations."""
@@ -102,7 +89,7 @@ class Batch:
             total = odds + 1
             q = self._weighted(np.divide(odds, total, out=odds), rows)
             score = -(q @ self.t[:, rows].T)
-            information = np.divide(q, total, out=q) @ self._pairs(rows).T
+            information = np.divide(q, total, out=q) @ self.pairs[:, rows].T
             value = -self._weighted(np.log(total, out=total), rows).sum(axis=1)
             return [value, score, information]
 
@@ -116,7 +103,7 @@ class Batch:
         packed = (cov * (2 - np.eye(len(self.t))))[:, self.first, self.second]
 
         def penalty(odds: np.ndarray, rows: slice) -> list[np.ndarray]:
-            terms = self._weighted(packed @ self._pairs(rows), rows)
+            terms = self._weighted(packed @ self.pairs[:, rows], rows)
             terms *= odds
             odds += 1
             rest = np.divide(1, odds, out=odds)
@@ -138,16 +125,6 @@ class Batch:
 
         return over_blocks(of_block, (len(q), 3 * len(positions)), np.add)
 
-    def _pairs(self, rows: slice) -> np.ndarray:
-        """The products of all pairs of columns."""
-        if self.stored_pairs is not None:
-            return self.stored_pairs[:, rows]
-        t = self.t[:, rows]
-        pairs = np.empty((len(self.first), t.shape[1]))
-        for j, row in enumerate(t):
-            np.multiply(t[: j + 1], row, out=pairs[self.place[j, 0] :][: j + 1])
-        return pairs
-
     def _weighted(self, values: np.ndarray, rows: slice) -> np.ndarray:
         if self.weight is not None:
             values *= self.weight[rows]
@@ -161,12 +138,11 @@ class Batch:
             odds += self.eta[rows]
             return terms(np.exp(odds, out=odds), rows)
 
-        columns = 3 * len(positions) + (len(self.first) if self.stored_pairs is None else 0)
-        return over_blocks(of_block, (len(self.eta), columns), add_terms)
+        return over_blocks(of_block, (len(self.eta), 3 * len(positions)), add_terms)
 
 
 def _settle(
-    objective: Batch, normals: np.ndarray, targets: list[Target]
+    objective: _Batch, normals: np.ndarray, targets: list[Target]
 ) -> Iterator[tuple[int, Point]]:
     count, width = len(targets), len(normals)
     shifts, is_fixed = np.zeros((count, width)), np.zeros((count, width), bool)

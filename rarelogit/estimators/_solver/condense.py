@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from rarelogit._arrays.blocks import Block
 from rarelogit._arrays.linalg import row_lengths
+from rarelogit._arrays.rows import Rows
 from rarelogit.estimators._solver.search import Peak
 from rarelogit.estimators.likelihood import Likelihood
 
 # Each coefficient gets about this many rows, and all of its own if it rests on fewer.
 ROWS_PER_COEFFICIENT = 2000
+# A level needs fewer: its rows move together, and the draw gets their total right.
+ROWS_PER_LEVEL = 300
 # A row counts by the information that it could have this many standard errors from the top.
 REACH = 3.0
 MIN_ROWS = 20_000
-MANY_LEVELS = 25
 
 
 def condensed(peak: Peak) -> Likelihood:
@@ -20,29 +21,48 @@ def condensed(peak: Peak) -> Likelihood:
 
     A likelihood ratio depends on y only through the estimate, so cases are rows like any other.
     """
-    likelihood = peak.likelihood
-    if likelihood.rows.size < MIN_ROWS:
+    likelihood, rows = peak.likelihood, peak.likelihood.rows
+    if rows.size < MIN_ROWS:
         return likelihood
     directions = (peak.params_root / row_lengths(peak.params_root)[:, None]) @ peak.root.T
-    has_many_levels = likelihood.rows.width - likelihood.rows.numeric_columns > MANY_LEVELS
-    chances = np.empty(likelihood.rows.size, np.float32)
+    directions = directions[rows.place] if rows.factors else directions
+    chances = np.empty(rows.size, np.float32)
 
-    def largest_moves(z: Block) -> np.ndarray:
-        if has_many_levels:  # A bound, which is close where a row's own level matters most.
-            return np.sqrt(z.variances(peak.root))
-        image = z.image(directions)
-        return np.abs(image, out=image).max(axis=0)
+    def fill(block: slice) -> None:
+        fitted = likelihood.fitted(peak.theta, block)
+        variance, image = np.maximum(fitted.variance, 1e-30), fitted.z.image(directions)
+        moves = np.abs(image, out=image).max(axis=0, initial=0).astype(float, copy=False)
+        wanted = rows_wanted(variance, moves)
+        if rows.factors:
+            # Only beyond a move of one do a level's rows of low risk gain much on the others.
+            squares = fitted.z.variances(peak.root)
+            far = np.flatnonzero(squares > 1)
+            variance[far] = _grown(variance[far], np.sqrt(squares[far]) - 1)
+            wanted += ROWS_PER_LEVEL * squares * variance
+        chances[block] = np.minimum(wanted, 1)
 
-    def fill(rows: slice) -> None:
-        fitted = likelihood.fitted(peak.theta, rows)
-        moves = largest_moves(fitted.z).astype(float, copy=False)
-        # A row's variance grows at most as fast as exp of its move, and is at most 1/4.
-        logarithms = np.log(np.maximum(fitted.variance, 1e-30)) + REACH * moves
-        reached = moves**2 * np.exp(np.minimum(logarithms, np.log(0.25)))
-        chances[rows] = np.minimum(ROWS_PER_COEFFICIENT * reached, 1)
-
-    likelihood.rows.over_blocks(fill, lambda *_: None, dense=not has_many_levels)
+    rows.over_blocks(fill, lambda *_: None)
     if chances.sum() > len(chances) / 2:
         return likelihood
-    kept = np.flatnonzero(np.random.default_rng(0).random(len(chances), np.float32) < chances)
+    kept = _draw(chances, rows)
     return likelihood.take(kept, 1 / chances[kept].astype(float))
+
+
+def rows_wanted(variance: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """Each row's chance, before the cap of one, for a coefficient that gives it these moves."""
+    return ROWS_PER_COEFFICIENT * moves**2 * _grown(np.maximum(variance, 1e-30), moves)
+
+
+def _grown(variance: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """A row's variance grows at most as fast as exp of its move, and is at most 1/4."""
+    with np.errstate(over="ignore"):
+        return np.minimum(variance * np.exp(REACH * moves), 0.25)
+
+
+def _draw(chances: np.ndarray, rows: Rows) -> np.ndarray:
+    """With levels, a systematic draw: each gets the number of rows it expects, to within one."""
+    if not rows.factors:
+        return np.flatnonzero(np.random.default_rng(0).random(rows.size, np.float32) < chances)
+    order = np.lexsort([factor.codes.astype(np.int16) for factor in rows.factors])
+    totals = np.cumsum(chances[order], dtype=float)
+    return order[np.searchsorted(totals, np.arange(0.5, totals[-1]))]

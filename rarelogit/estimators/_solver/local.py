@@ -1,76 +1,121 @@
-"""The profile of a coefficient that moves few rows, such as that of a rare level.
+"""The profile of one coefficient of a large model, from a few rows and a few directions.
 
-The other rows hardly move, so their likelihood is a parabola. That leaves a small problem, in the
-columns that are not zero in the rows that move. In Firth's penalty, the others' information stays.
+The information is known, so rows are needed only for what a parabola leaves out: all that the
+coefficient moves far, and a sample of the others. The path is sought in a subspace, which grows by
+the directions in which the likelihood still rises.
 """
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.special import expit
 
-from rarelogit._arrays.rows import Rows
-from rarelogit.estimators._solver.batch import MAX_VALUES, Batch, Problem, Target
+from rarelogit.estimators._solver.batch import (
+    MAX_PREDICTOR_VARIANCE,
+    Problem,
+    Target,
+    solve_together,
+)
+from rarelogit.estimators._solver.condense import rows_wanted
 from rarelogit.estimators._solver.restrict import Point
+from rarelogit.estimators.likelihood import Likelihood
 
-# A row's move is the change of its predictor for one standard error of the coefficient.
-LARGE_MOVE = 0.1
-# The parabola errs by about the sum of v |move|^3 over its rows.
-MAX_CUBES = 5e-4
+# The first directions are those of the score at these distances, in standard errors.
+PROBES = (-2.5, 2.5)
+MAX_GROWTHS = 5
+# The score that may be left outside the subspace, over the signed root. Its gain is allowed for.
+TOLERANCE = 0.06
 # The most that the parabola may be off, as a share of the profile's drop.
 MAX_ERROR = 0.03
-# A batch holds the products of all pairs of columns.
-MAX_COLUMNS = 150
+# Sampling adds half the inverse of this share to the curvature of Firth's objective.
+ROWS_FOR_PENALTY = 300
+# The path keeps the leverages as they are. Their change may alter the signed root by this share.
+MAX_CHANGE_BY_LEVERAGES = 0.2
+# A row's move is the change of its predictor for one standard error of the coefficient.
+LARGE_MOVE = 0.1
 
 
-class Neighbourhoods:
-    """A small problem for each coefficient."""
+def solve_apart(problem: Problem, targets: dict[int, list[Target]]) -> list[Point | None]:
+    """The maxima for each coefficient's targets in turn; or None, where this way will not do."""
+    fitted = problem.likelihood.fitted(problem.theta, slice(None))
+    variance, uniforms = fitted.variance, np.random.default_rng(1).random(len(fitted.q))
+    spreads = fitted.z.variances(problem.root) if problem.firth else np.zeros(len(variance))
+    points: list[Point | None] = []
+    for index, own in targets.items():
+        moves = np.abs(fitted.z.predictor(problem.root @ problem.normals[index]))
+        chances, found = rows_wanted(variance, moves), {}
+        if problem.firth:
+            parts = moves * variance * spreads
+            chances += ROWS_FOR_PENALTY * parts.sum() * parts
+        kept = np.flatnonzero(uniforms < chances)
+        if spreads[kept].max(initial=0, where=moves[kept] > LARGE_MOVE) < MAX_PREDICTOR_VARIANCE:
+            rows = problem.likelihood.take(kept, np.maximum(1 / chances[kept], 1))
+            with np.errstate(all="ignore"):
+                found = _Neighbourhood(problem, rows, spreads[kept]).solve(index, own)
+        points += map(found.get, range(len(own)))
+    return points
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.fitted = problem, problem.likelihood.fitted(problem.theta, slice(None))
-        self.variance = self.fitted.variance
 
-    def solve(self, index: int, targets: list[Target]) -> list[Point | None]:
-        """Each maximum for one coefficient; or None, where the parabola would not do."""
-        problem, moving = self.problem, self._moving_rows(index)
-        unsolved: list[Point | None] = [None] * len(targets)
-        if not 0 < len(moving) < len(self.variance) / 2:
-            return unsolved
-        near = problem.likelihood.take(moving)
-        columns = np.union1d(_used_columns(near.rows), index)
-        if len(columns) > MAX_COLUMNS or len(moving) * len(columns) > MAX_VALUES:
-            return unsolved
-        basis, triangle = np.linalg.qr(problem.normals[columns].T)
-        part = problem._replace(likelihood=near, root=problem.root @ basis, normals=triangle.T)
-        batch = Batch(part, is_part=True)
-        place = int(np.searchsorted(columns, index))
-        points = batch.solve([each._replace(indices=[place]) for each in targets])
+class _Neighbourhood:
+    """Some rows, and a parabola for the rest. ``spreads`` is z'Vz for Firth, and otherwise 0."""
 
-        def is_accurate(point: Point) -> bool:
-            """The other rows should move by the profile's slope times their `_moving_rows` move.
+    def __init__(self, problem: Problem, rows: Likelihood, spreads: np.ndarray) -> None:
+        self.problem, self.rows, self.top = problem, rows, rows.fitted(problem.theta, slice(None))
+        self.z, self.variance = self.top.z, self.top.variance
+        self.eta = self.z.predictor(problem.theta) + rows.offset
+        self.leverages = self.variance * spreads
 
-            Their cubic term, and that of any move astray, must be small beside the drop r^2 / 2.
-            """
-            slope = point.r / point.pace * point.t / (triangle[:, place] @ point.position)
-            astray = point.position - slope * triangle[:, place]
-            error = MAX_CUBES * abs(slope) ** 3 + abs(astray @ batch.rest @ astray) ** 1.5
-            return error / 6 <= MAX_ERROR * point.r**2 / 2
+    def solve(self, index: int, targets: list[Target]) -> dict[int, Point]:
+        problem, basis = self.problem, self.problem.normals[[index]]
+        # With fixed leverages, Firth's penalty adds them to the weights.
+        rows = replace(self.rows, weight=self.top.weight + self.leverages)
+        targets = [target._replace(indices=[0]) for target in targets]
+        scores = self._scores_outside(basis, np.c_[list(PROBES)])
+        for _ in range(MAX_GROWTHS):
+            _, sizes, directions = np.linalg.svd(scores, full_matrices=False)
+            basis = np.vstack([basis, directions[sizes > TOLERANCE / 4]])
+            root, identity = problem.root @ basis.T, np.eye(len(basis))
+            t = self.z.image(root.T)
+            rest = identity - (t * self.variance) @ t.T
+            part = Problem(rows, False, problem.theta, root, identity, rest)
+            found = {k: point for k, point in enumerate(solve_together(part, targets)) if point}
+            if not found:
+                return {}
+            distances, positions, r, pace = map(np.array, zip(*found.values(), strict=True))
+            scores = self._scores_outside(basis, positions) / r[:, None]
+            gains = np.vecdot(scores, scores)
+            if not (gains > TOLERANCE**2).any():
+                break
+        # The rows were chosen for moves along the normal. Others add a cubic term to the rest.
+        astray = positions - np.outer(r / pace * distances / positions[:, 0], identity[0])
+        error = np.abs(np.vecdot(astray @ rest, astray)) ** 1.5 / 3 / r**2
+        exact = 2 * self._firths_drops(positions @ basis) / r**2 if problem.firth else 1
+        factor = np.sqrt(exact - gains)
+        is_good = (gains <= TOLERANCE**2) & (error <= MAX_ERROR)
+        is_good &= np.abs(factor - 1) <= MAX_CHANGE_BY_LEVERAGES
+        points = map(Point, distances, positions @ basis, r * factor, pace / factor)
+        return {k: point for k, point, good in zip(found, points, is_good, strict=True) if good}
 
-        return [
-            point._replace(position=basis @ point.position)
-            if point and is_accurate(point)
-            else None
-            for point in points
+    def _scores_outside(self, basis: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """The likelihood's scores at positions in a subspace, less their part in that."""
+        moves = self.z.image(positions @ basis @ self.problem.root.T)
+        beyond = self.variance * moves - self.top.weight * (expit(self.eta + moves) - self.top.q)
+        scores = np.array([self.z.total(each) for each in beyond]) @ self.problem.root
+        return scores - scores @ basis.T @ basis
+
+    def _firths_drops(self, positions: np.ndarray) -> np.ndarray:
+        """How far the objective lies below its tangent plane at the top."""
+        z, weight, root = self.z, self.top.weight, self.problem.root
+        moves = z.image(positions @ root.T)
+        rises = np.logaddexp(0, self.eta + moves) - np.logaddexp(0, self.eta) - self.top.q * moves
+        drops = rises @ weight + (np.vecdot(positions, positions) - moves**2 @ self.variance) / 2
+        before = z.gram(self.variance)
+        used = np.flatnonzero(before.diagonal())
+        cov, square = root[used] @ root[used].T, np.ix_(used, used)
+        changes = [
+            z.gram(weight * expit(eta) * expit(-eta))[square] - before[square]
+            for eta in self.eta + moves
         ]
-
-    def _moving_rows(self, index: int) -> np.ndarray:
-        """Those with a large move, and as many more as keep the others' cubes small."""
-        moves = self.fitted.z.predictor(self.problem.root @ self.problem.normals[index])
-        np.abs(moves, out=moves)
-        large = np.flatnonzero(moves > LARGE_MOVE)
-        share_left = 1 - self.variance[large] @ moves[large] ** 2
-        if share_left * LARGE_MOVE <= MAX_CUBES:
-            return large
-        return np.flatnonzero(moves > MAX_CUBES / share_left)
-
-
-def _used_columns(rows: Rows) -> np.ndarray:
-    z = Rows(rows.numbers, rows.size, rows.factors).block(slice(None))
-    return np.flatnonzero(z.absolute().total(np.ones(rows.size)))
+        signs, logarithms = np.linalg.slogdet(np.eye(len(used)) + cov @ changes)
+        tangent = moves @ (self.leverages * (0.5 - self.top.q))
+        return np.where(signs > 0, drops + tangent - logarithms / 2, np.nan)

@@ -44,7 +44,8 @@ class Factor(NamedTuple):
         cells = baseline = np.zeros((*outer, 1), parameters.dtype)
         for place in self.places:
             levels = np.concatenate([baseline, parameters[..., place]], axis=-1)
-            cells = (cells[..., None] + levels[..., None, :]).reshape(*outer, -1)
+            size = cells.shape[-1] * levels.shape[-1]
+            cells = (cells[..., None] + levels[..., None, :]).reshape(*outer, size)
         return cells.take(self.codes, axis=-1)
 
     def entries(self) -> list[np.ndarray]:

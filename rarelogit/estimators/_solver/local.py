@@ -5,8 +5,6 @@ coefficient moves far, and a sample of the others. The path is sought in a subsp
 the directions in which the likelihood still rises.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import expit
 
@@ -29,10 +27,15 @@ TOLERANCE = 0.06
 MAX_ERROR = 0.03
 # Sampling adds half the inverse of this share to the curvature of Firth's objective.
 ROWS_FOR_PENALTY = 300
-# The path keeps the leverages as they are. Their change may alter the signed root by this share.
-MAX_CHANGE_BY_LEVERAGES = 0.2
+# The path ignores that penalty outside the subspace. It may then change the signed root by a factor
+# in this range: less is due to many small leverages, and more to a direction that is missing.
+FACTORS = (0.8, 1.01)
 # A row's move is the change of its predictor for one standard error of the coefficient.
 LARGE_MOVE = 0.1
+# Rows that move so far can lose all their information, and Firth's penalty shows the last of it.
+HUGE_MOVE = 0.3
+# In standard errors. A test that is farther off needs more rows.
+USUAL_REACH = 5.0
 
 
 def solve_apart(problem: Problem, targets: dict[int, list[Target]]) -> list[Point | None]:
@@ -43,10 +46,11 @@ def solve_apart(problem: Problem, targets: dict[int, list[Target]]) -> list[Poin
     points: list[Point | None] = []
     for index, own in targets.items():
         moves = np.abs(fitted.z.predictor(problem.root @ problem.normals[index]))
-        chances, found = rows_wanted(variance, moves), {}
+        reach = max(1, *(np.abs(target.shifts).max() / USUAL_REACH for target in own))
+        chances, found = rows_wanted(variance, reach * moves), {}
         if problem.firth:
             parts = moves * variance * spreads
-            chances += ROWS_FOR_PENALTY * parts.sum() * parts
+            chances += ROWS_FOR_PENALTY * parts.sum() * parts + (moves > HUGE_MOVE)
         kept = np.flatnonzero(uniforms < chances)
         if spreads[kept].max(initial=0, where=moves[kept] > LARGE_MOVE) < MAX_PREDICTOR_VARIANCE:
             rows = problem.likelihood.take(kept, np.maximum(1 / chances[kept], 1))
@@ -67,17 +71,18 @@ class _Neighbourhood:
 
     def solve(self, index: int, targets: list[Target]) -> dict[int, Point]:
         problem, basis = self.problem, self.problem.normals[[index]]
-        # With fixed leverages, Firth's penalty adds them to the weights.
-        rows = replace(self.rows, weight=self.top.weight + self.leverages)
         targets = [target._replace(indices=[0]) for target in targets]
-        scores = self._scores_outside(basis, np.c_[list(PROBES)])
+        # A level and the baseline, if they are rare, each move as a whole.
+        moves = self.z.predictor(problem.root @ basis[0])
+        groups = [self.z.total(self.variance * (side * moves > HUGE_MOVE)) for side in (-1, 1)]
+        basis = _extended(basis, groups @ problem.root, 1e-6)
+        scores = self._scores_outside(basis, np.outer(PROBES, np.eye(1, len(basis))))
         for _ in range(MAX_GROWTHS):
-            _, sizes, directions = np.linalg.svd(scores, full_matrices=False)
-            basis = np.vstack([basis, directions[sizes > TOLERANCE / 4]])
+            basis = _extended(basis, scores, TOLERANCE / 4)
             root, identity = problem.root @ basis.T, np.eye(len(basis))
             t = self.z.image(root.T)
             rest = identity - (t * self.variance) @ t.T
-            part = Problem(rows, False, problem.theta, root, identity, rest)
+            part = Problem(self.rows, problem.firth, problem.theta, root, identity, rest)
             found = {k: point for k, point in enumerate(solve_together(part, targets)) if point}
             if not found:
                 return {}
@@ -92,7 +97,7 @@ class _Neighbourhood:
         exact = 2 * self._firths_drops(positions @ basis) / r**2 if problem.firth else 1
         factor = np.sqrt(exact - gains)
         is_good = (gains <= TOLERANCE**2) & (error <= MAX_ERROR)
-        is_good &= np.abs(factor - 1) <= MAX_CHANGE_BY_LEVERAGES
+        is_good &= (FACTORS[0] < factor) & (factor < FACTORS[1])
         points = map(Point, distances, positions @ basis, r * factor, pace / factor)
         return {k: point for k, point, good in zip(found, points, is_good, strict=True) if good}
 
@@ -119,3 +124,9 @@ class _Neighbourhood:
         signs, logarithms = np.linalg.slogdet(np.eye(len(used)) + cov @ changes)
         tangent = moves @ (self.leverages * (0.5 - self.top.q))
         return np.where(signs > 0, drops + tangent - logarithms / 2, np.nan)
+
+
+def _extended(basis: np.ndarray, vectors: np.ndarray, least: float) -> np.ndarray:
+    """Orthonormal rows that span the vectors too, but for parts shorter than ``least``."""
+    _, sizes, directions = np.linalg.svd(vectors - vectors @ basis.T @ basis, full_matrices=False)
+    return np.vstack([basis, directions[sizes > least]])

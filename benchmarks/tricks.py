@@ -11,6 +11,7 @@ import pandas as pd
 import rarelogit as rl
 from benchmarks.fits import data, long_tailed
 from benchmarks.timing import Rival, report
+from rarelogit.estimators._solver.condense import ROWS_PER_COEFFICIENT
 from rarelogit.estimators._solver.pilot import intercept_only
 from rarelogit.estimators._solver.search import EXACT
 from rarelogit.teaching import five_schemes
@@ -67,20 +68,20 @@ def tricks() -> None:
         (
             "a profile's points together, 10^4 rows",
             fit(small, bias_correction="firth"),
-            f"{SOLVER}.batch.MAX_WIDTH",
-            0,
+            "estimators.profile.solve_together",
+            lambda _, targets: [None] * len(targets),
         ),
         (
-            "a rare level's own rows, 10^5 rows",
+            "a profile from a few directions, 50 levels",
             fit(long_tailed(10**5, 50, 0.01)),
-            "estimators.profile.MIN_VALUES_FOR_LOCAL",
-            NEVER,
+            "estimators.profile.solve_apart",
+            lambda _, targets: [None] * sum(map(len, targets.values())),
         ),
         (
-            "a bound on the moves, 250 levels",
+            "fewer rows for a level, 250 levels",
             fit(long_tailed(10**6, 250, 0.004)),
-            f"{SOLVER}.condense.MANY_LEVELS",
-            NEVER,
+            f"{SOLVER}.condense.ROWS_PER_LEVEL",
+            ROWS_PER_COEFFICIENT,
         ),
         (
             "contiguous columns, 10^6 x 3",

@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.special import expit
 
 import rarelogit as rl
+from rarelogit.estimators import profile
+from rarelogit.estimators._solver import condense
 from tests.helpers import assert_is_mle, likelihood_ratio, objective
 
 USUAL = 1.959964
@@ -26,36 +29,86 @@ def dummies(frame):
     return pd.get_dummies(frame, drop_first=True).to_numpy(float)
 
 
-def assert_limits_are_critical(result, x, y, indices, firth=False):
+def assert_limits_are_critical(result, x, y, indices, firth=False, atol=3e-3):
     value = objective(x, y, firth)
     for j in indices:
         ratios = [likelihood_ratio(value, result, [j], t) for t in [*result.conf_int()[j], 0]]
         expected = [USUAL, USUAL, abs(result.table()["z"].iloc[j])]
-        np.testing.assert_allclose(np.sqrt(ratios), expected, atol=3e-3, rtol=1e-3)
+        np.testing.assert_allclose(np.sqrt(ratios), expected, atol=atol, rtol=1e-3)
+
+
+@pytest.fixture
+def walked(monkeypatch):
+    """Every profile is sought on its own rows. These coefficients then needed all rows."""
+    walked, walk = set(), profile.Profiler._walk
+    monkeypatch.setattr(profile, "MIN_WORK_FOR_LOCAL", 0)
+    monkeypatch.setattr(profile, "solve_together", lambda _, targets: [None] * len(targets))
+    monkeypatch.setattr(
+        profile.Profiler, "_walk", lambda self, j, side: walked.add(j) or walk(self, j, side)
+    )
+    return walked
 
 
 @pytest.mark.parametrize("is_baseline_rare", [False, True])
 @pytest.mark.parametrize("is_coded", [False, True])
-def test_a_rare_level_is_profiled_on_its_own_rows(is_baseline_rare, is_coded, monkeypatch):
+def test_a_rare_level_is_profiled_on_its_own_rows(is_baseline_rare, is_coded, walked):
     frame, y = long_tailed(6000, 20, -3.2, is_baseline_rare)
     x = dummies(frame)
     rare = 2 + np.flatnonzero(y @ x[:, 1:] < 4)
-    walked, walk = [], rl.estimators.profile.Profiler._walk
-    monkeypatch.setattr("rarelogit.estimators._solver.batch.MAX_WIDTH", 0)
-    monkeypatch.setattr(
-        "rarelogit.estimators.profile.Profiler._walk",
-        lambda self, j, *others: walked.append(j) or walk(self, j, *others),
-    )
     result = rl.fit(x if is_coded else frame, y)
-    assert len(rare) >= 3 and not set(walked) & set(rare)
+    assert len(rare) >= 3 and not walked & set(rare)
     assert_limits_are_critical(result, x, y, rare[:3])
 
 
-def test_firths_profile_of_a_level_without_cases():
+def test_a_level_that_nearly_coincides_with_one_of_another_column(walked):
+    frame, y = long_tailed(6000, 8, -3.2)
+    frame["h"] = frame["g"].where(np.arange(len(y)) % 5 > 0, frame["g"].to_numpy()[::-1])
+    result = rl.fit(frame, y)
+    pair = [result.names.index(name) for name in ("g_7", "h_7")]
+    assert result.cov[*pair] < -0.5 * result.se[pair].prod() and not walked & set(pair)
+    assert_limits_are_critical(result, dummies(frame), y, pair)
+
+
+def test_firths_profile_of_a_level_without_cases(walked):
+    """At the lower limit for 99.9%, the level has lost all but a millionth of its information."""
     frame, y = long_tailed(4000, 9, -3.2)
     y &= frame["g"] != frame["g"].cat.categories[-1]
-    result = rl.fit(frame, y, bias_correction="firth")
-    assert_limits_are_critical(result, dummies(frame), y, [len(result.params) - 1], firth=True)
+    result, x = rl.fit(frame, y, bias_correction="firth"), dummies(frame)
+    last = len(result.params) - 1
+    assert last not in walked
+    assert_limits_are_critical(result, x, y, [last], firth=True)
+    ratio = likelihood_ratio(objective(x, y, True), result, [last], result.conf_int(0.999)[last, 0])
+    assert ratio == pytest.approx(stats.chi2.ppf(0.999, 1), rel=0.01)
+
+
+@pytest.mark.parametrize("firth", [False, True])
+def test_skewed_columns_are_profiled_in_a_few_directions(firth, walked):
+    """Errors are about 0.01 in the signed root, as only some of the rows are read."""
+    x, y = rl.Model(-4.5, np.full(12, 0.25)).sample(4000, rng=0)
+    x = np.exp(0.6 * x)
+    result = rl.fit(x, y, bias_correction="firth" if firth else None)
+    profiled = sorted(result._intervals.profiles.keys() - walked - {0})
+    assert len(profiled) >= 2
+    assert_limits_are_critical(result, x, y, profiled[:2], firth, atol=0.02)
+
+
+@pytest.mark.parametrize("columns", [["g"], ["x", "g"]], ids=["levels alone", "with a number"])
+def test_a_few_rows_of_each_level_give_the_profiles_of_all(columns, monkeypatch):
+    frame, y = long_tailed(60_000, 12, -6.5)
+    sizes = []
+
+    def noting_its_size(peak):
+        rows = condense.condensed(peak)
+        sizes.append(len(rows.y))
+        return rows
+
+    monkeypatch.setattr(profile, "condensed", noting_its_size)
+    few = rl.fit(frame[columns], y)
+    monkeypatch.setattr(condense, "MIN_ROWS", np.inf)
+    every = rl.fit(frame[columns], y)
+    assert sizes[0] < len(y) / 8 and sizes[1] == len(y)
+    np.testing.assert_allclose((few.conf_int() - every.conf_int()).T / every.se, 0, atol=0.02)
+    assert few.test("g").statistic == pytest.approx(every.test("g").statistic, rel=0.02)
 
 
 def test_a_level_with_far_fewer_cases_than_the_baseline_expects():

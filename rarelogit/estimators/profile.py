@@ -76,7 +76,9 @@ class Profiler:
         self.root = likelihood.rows.in_units_of_x(root)
         self.scale = row_lengths(self.root)
         self.normals = self.root / self.scale[:, None]
-        self.problem = Problem(likelihood, firth, peak.theta, root, self.normals, np.zeros_like(root))
+        self.problem = Problem(
+            likelihood, firth, peak.theta, root, self.normals, np.zeros_like(root)
+        )
 
     def run(
         self, traced: dict[int, bool], tested: list[list[int]], null: np.ndarray

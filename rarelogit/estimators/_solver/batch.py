@@ -60,7 +60,8 @@ def solve_together(problem: Problem, targets: list[Target]) -> list[Point | None
     rows, width = len(problem.likelihood.y), len(problem.normals)
     if not targets or width > MAX_WIDTH or rows * width * (width + 3) / 2 > MAX_VALUES:
         return [None] * len(targets)
-    batch, points = _Batch(problem), {}
+    batch = _Batch(problem)
+    points: dict[int, Point] = {}
     if not problem.firth or squared_lengths(batch.t).max() < MAX_PREDICTOR_VARIANCE:
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
             points.update(_settle(batch, problem.normals, targets))
@@ -79,8 +80,9 @@ class _Batch:
         self.first, self.second = first, second = np.nonzero(np.tri(len(self.t)))
         self.place = np.empty((len(self.t),) * 2, int)
         self.place[first, second] = self.place[second, first] = np.arange(len(first))
-        self.pairs = self.t[first]
-        self.pairs *= self.t[second]
+        self.pairs = np.empty((len(first), len(self.eta)))
+        for j, row in enumerate(self.t):
+            np.multiply(self.t[: j + 1], row, out=self.pairs[self.place[j, 0] :][: j + 1])
 
     def __call__(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Values, scores and inverse informations."""

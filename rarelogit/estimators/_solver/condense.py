@@ -30,7 +30,7 @@ def condensed(peak: Peak) -> Likelihood:
 
     def fill(block: slice) -> None:
         fitted = likelihood.fitted(peak.theta, block)
-        variance, image = np.maximum(fitted.variance, 1e-30), fitted.z.image(directions)
+        variance, image = fitted.variance, fitted.z.image(directions)
         moves = np.abs(image, out=image).max(axis=0, initial=0).astype(float, copy=False)
         wanted = rows_wanted(variance, moves)
         if rows.factors:
@@ -50,13 +50,13 @@ def condensed(peak: Peak) -> Likelihood:
 
 def rows_wanted(variance: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """Each row's chance, before the cap of one, for a coefficient that gives it these moves."""
-    return ROWS_PER_COEFFICIENT * moves**2 * _grown(np.maximum(variance, 1e-30), moves)
+    return ROWS_PER_COEFFICIENT * moves**2 * _grown(variance, moves)
 
 
 def _grown(variance: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """A row's variance grows at most as fast as exp of its move, and is at most 1/4."""
     with np.errstate(over="ignore"):
-        return np.minimum(variance * np.exp(REACH * moves), 0.25)
+        return np.minimum(np.maximum(variance, 1e-30) * np.exp(REACH * moves), 0.25)
 
 
 def _draw(chances: np.ndarray, rows: Rows) -> np.ndarray:

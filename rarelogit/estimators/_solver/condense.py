@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rarelogit._arrays.blocks import Block
 from rarelogit._arrays.linalg import row_lengths
 from rarelogit._arrays.rows import Rows
 from rarelogit.estimators._solver.search import Peak
@@ -28,11 +29,14 @@ def condensed(peak: Peak) -> Likelihood:
     directions = directions[rows.place] if rows.factors else directions
     chances = np.empty(rows.size, np.float32)
 
+    def largest_moves(z: Block) -> np.ndarray:
+        image = z.image(directions)
+        return np.abs(image, out=image).max(axis=0, initial=0).astype(float, copy=False)
+
     def fill(block: slice) -> None:
         fitted = likelihood.fitted(peak.theta, block)
-        variance, image = fitted.variance, fitted.z.image(directions)
-        moves = np.abs(image, out=image).max(axis=0, initial=0).astype(float, copy=False)
-        wanted = rows_wanted(variance, moves)
+        variance = fitted.variance
+        wanted = rows_wanted(variance, largest_moves(fitted.z))
         if rows.factors:
             # Only beyond a move of one do a level's rows of low risk gain much on the others.
             squares = fitted.z.variances(peak.root)

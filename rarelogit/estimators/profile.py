@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from rarelogit._arrays.linalg import inverse_root, row_lengths
 from rarelogit.errors import ConvergenceError
-from rarelogit.estimators._solver.batch import MAX_WIDTH, Problem, Target, solve_together
+from rarelogit.estimators._solver.batch import Problem, Target, is_small_enough, solve_together
 from rarelogit.estimators._solver.condense import condensed
 from rarelogit.estimators._solver.local import solve_apart
 from rarelogit.estimators._solver.restrict import Point, Surface
@@ -34,9 +34,10 @@ MAX_POINTS = 60
 # A bracket is not narrowed below this share of its distance from the top.
 JUMP = 0.002
 # With less work, one problem for all coefficients is faster than a small one for each. A row costs
-# the square of the width, and this much more for its exp and log.
-MIN_WORK_FOR_LOCAL = 4_000_000
+# the square of the width, and this much more for its exp and log. Firth's small problems cost more.
+MIN_WORK_FOR_LOCAL = 2_500_000
 WORK_OF_A_ROW = 150
+COST_OF_FIRTH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +125,10 @@ class Profiler:
     def _solve(self, targets: list[Target]) -> list[Point | None]:
         """The maxima that plain Newton steps find: on few rows if that will do, or else on all."""
         points: dict[int, Point | None] = dict.fromkeys(range(len(targets)))
-        width, singles = len(self.params), defaultdict(list)
-        work = self.likelihood.rows.size * (width**2 + WORK_OF_A_ROW)
-        if work >= MIN_WORK_FOR_LOCAL or width > MAX_WIDTH:
+        work = self.likelihood.rows.size * (len(self.params) ** 2 + WORK_OF_A_ROW)
+        least = MIN_WORK_FOR_LOCAL * (COST_OF_FIRTH if self.problem.firth else 1)
+        if work >= least or not is_small_enough(self.problem):
+            singles = defaultdict(list)
             for k, target in enumerate(targets):
                 if len(target.indices) == 1 and target.start is None:
                     singles[target.indices[0]].append(k)

@@ -17,7 +17,7 @@ from rarelogit.estimators._solver.restrict import CLEAR_RISE, Point
 from rarelogit.estimators.likelihood import Likelihood
 
 # The most values in one array, and the most columns: each point has a matrix.
-MAX_VALUES = 2**21
+MAX_VALUES = 2**22
 MAX_WIDTH = 40
 # From here on a row could get a leverage of one, and give Firth's objective a second peak.
 MAX_PREDICTOR_VARIANCE = 4.0
@@ -55,10 +55,14 @@ class Target(NamedTuple):
     start: np.ndarray | None = None
 
 
+def is_small_enough(problem: Problem) -> bool:
+    rows, width = len(problem.likelihood.y), len(problem.normals)
+    return width <= MAX_WIDTH and rows * width * (width + 3) / 2 <= MAX_VALUES
+
+
 def solve_together(problem: Problem, targets: list[Target]) -> list[Point | None]:
     """Each target's maximum, or None."""
-    rows, width = len(problem.likelihood.y), len(problem.normals)
-    if not targets or width > MAX_WIDTH or rows * width * (width + 3) / 2 > MAX_VALUES:
+    if not (targets and is_small_enough(problem)):
         return [None] * len(targets)
     batch = _Batch(problem)
     points: dict[int, Point] = {}

@@ -54,12 +54,9 @@ class Surface:
         value, tilt = self.top
         return value + tilt @ position - self.objective.value(self.theta + self.root @ position)
 
-    def derivatives(self, position: np.ndarray, with_information: bool) -> Derivatives:
-        theta = self.theta + self.root @ position
-        score, information, _ = self.objective.derivatives(theta, with_information)
-        if information is not None:
-            information = self.root.T @ information @ self.root
-        return Derivatives(self.root.T @ score - self.top[1], information)
+    def score(self, position: np.ndarray) -> np.ndarray:
+        score = self.objective.derivatives(self.theta + self.root @ position, False).score
+        return self.root.T @ score - self.top[1]
 
     def along(self, normals: np.ndarray, shifts: np.ndarray | None = None) -> "Planes":
         """The planes on which normals @ position = t * shifts."""
@@ -84,7 +81,7 @@ class Planes:
     def solve(self, t: float, known: Point) -> Point:
         """The maximum at distance t, starting from the straight line through a known point."""
         start = known.position * (t / known.t) if known.t else t * self.axis
-        plane = _Plane(self.surface, start, self.basis)
+        plane = _Plane(self.surface, start, self.basis, self.surface.root @ self.basis)
         position = start
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             if free := self.basis.shape[1]:
@@ -94,7 +91,7 @@ class Planes:
                     plane, np.zeros(free), TOLERANCE, cheapest=cheapest, is_bound=is_bound
                 )
                 position = start + self.basis @ found.theta
-            slope = self.surface.derivatives(position, False).score @ self.axis
+            slope = self.surface.score(position) @ self.axis
             drop = self.surface.drop(position)
             if self.surface.may_rise and drop < -CLEAR_RISE:
                 raise HigherGround(self.surface.theta + self.surface.root @ position)
@@ -120,16 +117,20 @@ class Planes:
 
 
 class _Plane(NamedTuple):
+    """``frame`` is the ``basis`` in the objective's own coordinates."""
+
     surface: Surface
     origin: np.ndarray
     basis: np.ndarray
+    frame: np.ndarray
 
     def value(self, theta: np.ndarray) -> float:
         return -self.surface.drop(self.origin + self.basis @ theta)
 
     def derivatives(self, theta: np.ndarray, with_information: bool = True) -> Derivatives:
-        position = self.origin + self.basis @ theta
-        score, information, _ = self.surface.derivatives(position, with_information)
+        surface = self.surface
+        point = surface.theta + surface.root @ (self.origin + self.basis @ theta)
+        score, information, _ = surface.objective.derivatives(point, with_information)
         if information is not None:
-            information = self.basis.T @ information @ self.basis
-        return Derivatives(self.basis.T @ score, information)
+            information = self.frame.T @ information @ self.frame
+        return Derivatives(score @ self.frame - surface.top[1] @ self.basis, information)

@@ -106,6 +106,13 @@ def untidy() -> None:
         x, y = long_tailed(n, levels, rate)
         work = f"{n:,} rows, {x['level'].nunique()} levels, {rate:.1%} events"
         compare(work, x, y, peers.CATEGORICAL)
+    x, y = long_tailed(10**6, 60, 0.001)
+    other = x["level"].where(np.random.default_rng(2).random(len(y)) < 0.8, x["level"][::-1].array)
+    other = other.where(other.isin(other[y == 1]), 0).cat.remove_unused_categories()
+    work = "1,000,000 rows, 2 x 60 levels that mostly agree, 0.1% events"
+    compare(work, x.assign(other=other), y, peers.CATEGORICAL)
+    lognormal = rl.Independent(*[stats.lognorm(1.3, scale=0.1)] * 40)
+    compare("1,000,000 x 40 lognormal columns, 0.05% events", *data(10**6, 40, 0.0005, lognormal))
 
 
 def resampling() -> None:

@@ -13,7 +13,13 @@ from benchmarks.timing import fastest, report
 def intervals() -> None:
     for peer in peers.FIRTH.values():
         peer(*data(1000, 4, 0.05), 1e-3)  # A first call compiles, and would be dropped as slow.
-    for n, d, rate in [(300, 4, 0.05), (10**4, 6, 0.005), (10**5, 8, 0.002), (10**6, 6, 0.001)]:
+    for n, d, rate in [
+        (300, 4, 0.05),
+        (10**4, 6, 0.005),
+        (10**4, 45, 0.02),
+        (10**5, 8, 0.002),
+        (10**6, 6, 0.001),
+    ]:
         x, y = data(n, d, rate)
         fit = partial(rl.fit, x, y, bias_correction="firth")
         theirs, _ = fastest(peers.FIRTH, x, y, fit())

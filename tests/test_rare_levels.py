@@ -44,7 +44,7 @@ def walked(monkeypatch):
     monkeypatch.setattr(profile, "MIN_WORK_FOR_LOCAL", 0)
     monkeypatch.setattr(profile, "solve_together", lambda _, targets: [None] * len(targets))
     monkeypatch.setattr(
-        profile.Profiler, "_walk", lambda self, j, side: walked.add(j) or walk(self, j, side)
+        profile.Profiler, "_walk", lambda self, j, *rest: walked.add(j) or walk(self, j, *rest)
     )
     return walked
 

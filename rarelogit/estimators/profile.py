@@ -6,7 +6,7 @@ is not. A result keeps a few points of each profile, and no rows.
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
@@ -99,9 +99,9 @@ class Profiler:
         found = iter(self._solve(stations + tests))
         walks = {}
         for (j, side), aims in lines.items():
-            points = [point for point in islice(found, len(aims)) if point]
-            is_tame = len(points) == len(aims) and all(a.t < b.t for a, b in pairwise(points))
-            walks[j, side] = points if is_tame else self._walk(j, side)
+            points = [point for point in takewhile(bool, [*islice(found, len(aims))]) if point]
+            points = points if all(a.t < b.t for a, b in pairwise(points)) else []
+            walks[j, side] = points if len(points) == len(aims) else self._walk(j, side, points)
         profiles = {
             j: self._profile(j, walks[j, -1], walks[j, 1])
             for j in traced
@@ -168,16 +168,16 @@ class Profiler:
         np.minimum(pace[:-1], 3 * secants, out=pace[:-1])
         return Profile(index, r, params, np.maximum(pace, 0))
 
-    def _walk(self, index: int, side: int) -> list[Point]:
-        """Go outwards from the top by Newton's method in r, with a bracket for safety.
+    def _walk(self, index: int, side: int, points: list[Point]) -> list[Point]:
+        """Go on from these points by Newton's method in r, with a bracket for safety.
 
         There are no points if the profile cannot be followed to the usual level.
         """
         line = self.surface.along(side * self.normals[[index]])
-        points: list[Point] = []
-        last, beyond = line.top, np.inf
+        last, beyond = points[-1] if points else line.top, np.inf
         # Near separation, a likelihood's whole interval can be a tiny part of its standard error.
-        stations, unit = list(STATIONS), 1.0 if self.surface.is_bound else 0.0
+        unit = 1.0 if self.surface.is_bound else 0.0
+        stations = [(r, gap) for r, gap in STATIONS if last.r <= r - gap]
         for _ in range(MAX_POINTS):
             aim, near = stations[0]
             t = last.t + min((aim - last.r) * last.pace, 1 + 2 * last.t)

@@ -92,6 +92,21 @@ def test_skewed_columns_are_profiled_in_a_few_directions(firth, walked):
     assert_limits_are_critical(result, x, y, profiled[:2], firth, atol=0.02)
 
 
+def test_firths_path_follows_the_penalty_where_a_number_nearly_follows_the_level(monkeypatch):
+    """With fewer cases than levels, the penalty bends the path more than the likelihood does."""
+    rng = np.random.default_rng(1)
+    level = rng.integers(42, size=6000)
+    x = 2 * rng.normal(size=42)[level] + 0.2 * rng.normal(size=6000)
+    y = rng.random(6000) < expit(-6.5 + 0.5 * x)
+    frame = pd.DataFrame({"g": pd.Categorical(level), "x": x, "x2": x**2})
+    quick = rl.fit(frame, y, bias_correction="firth")
+    monkeypatch.setattr("rarelogit.estimators._solver.local.NO_MOVE", np.inf)
+    on_all_rows = rl.fit(frame, y, bias_correction="firth")
+    np.testing.assert_allclose(
+        (quick.conf_int() - on_all_rows.conf_int()).T / quick.se, 0, atol=0.02
+    )
+
+
 @pytest.mark.parametrize("columns", [["g"], ["x", "g"]], ids=["levels alone", "with a number"])
 def test_a_few_rows_of_each_level_give_the_profiles_of_all(columns, monkeypatch):
     frame, y = long_tailed(60_000, 12, -6.5)

@@ -37,7 +37,7 @@ JUMP = 0.002
 # the square of the width, and this much more for its exp and log. Firth's small problems cost more.
 MIN_WORK_FOR_LOCAL = 2_500_000
 WORK_OF_A_ROW = 150
-COST_OF_FIRTH = 4
+COST_OF_FIRTH = 7
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from rarelogit.estimators._solver.restrict import CLEAR_RISE, Point
 from rarelogit.estimators.likelihood import Likelihood
 
 # The most values in one array, and the most columns: each point has a matrix.
-MAX_VALUES = 2**22
+MAX_VALUES = 2**23
 MAX_WIDTH = 40
 # From here on a row could get a leverage of one, and give Firth's objective a second peak.
 MAX_PREDICTOR_VARIANCE = 4.0

@@ -64,7 +64,7 @@ def _grown(variance: np.ndarray, moves: np.ndarray) -> np.ndarray:
 
 
 def _draw(chances: np.ndarray, rows: Rows) -> np.ndarray:
-    """With levels, a systematic draw: each gets the number of rows it expects, to within one."""
+    """With levels, a systematic draw: each cell gets the rows that it expects, to within one."""
     if not rows.factors:
         return np.flatnonzero(np.random.default_rng(0).random(rows.size, np.float32) < chances)
     order = np.lexsort([factor.codes.astype(np.int16) for factor in rows.factors])

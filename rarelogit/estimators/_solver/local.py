@@ -2,13 +2,18 @@
 
 The information is known, so rows are needed only for what a parabola leaves out: all that the
 coefficient moves far, and a sample of the others. The path is sought in a subspace, which grows by
-the directions in which the likelihood still rises. A row's move is the change of its predictor for
+the directions in which the objective still rises. A row's move is the change of its predictor for
 one standard error of the coefficient.
 """
+
+from contextlib import suppress
 
 import numpy as np
 from scipy.special import expit
 
+from rarelogit._arrays.blocks import squared_lengths
+from rarelogit._arrays.linalg import inverse_root
+from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver.batch import (
     MAX_PREDICTOR_VARIANCE,
     Problem,
@@ -21,20 +26,24 @@ from rarelogit.estimators.likelihood import Likelihood
 
 # In standard errors. A test that is farther off needs more rows.
 USUAL_REACH = 5.0
-# Sampling adds half the inverse of this share to the curvature of Firth's objective.
-ROWS_FOR_PENALTY = 300
-# Beyond these moves, a row with a large variance may give that objective a second peak; and a row
-# may lose nearly all its information.
-SOME_MOVE, LARGE_MOVE = 0.1, 0.3
+# Rows also count by their leverage, since the path bends. With so many, the sample's noise adds
+# 1 / 600 to the curvature of Firth's objective.
+ROWS_BY_LEVERAGE = 300
+# A row that moves less needs no more than the parabola, and its huge weight would be noise.
+NO_MOVE = 0.002
+# From here on, a row that lies far out may give Firth's objective a second peak.
+SOME_MOVE = 0.1
+# From here on, a row may lose nearly all its information, and Firth's penalty shows what is left.
+LARGE_MOVE = 0.3
 MAX_GROWTHS = 5
-# The score that may be left outside the subspace, over the signed root. Its gain is allowed for.
+# The score that may be left at a point, over its signed root. Its gain is allowed for.
 TOLERANCE = 0.06
 # A shorter vector has lost its direction to rounding.
 SHORTEST = 1e-6
 # The most that the parabola may be off, as a share of the profile's drop.
 MAX_ERROR = 0.03
-# The path ignores Firth's penalty outside the subspace, which may then scale the signed root by a
-# factor in this range. Many small leverages lower it, and only a missing direction raises it.
+# The subspace holds only a part of Firth's penalty. The whole must scale the signed root by a
+# factor in this range, or the pace is in doubt. Many small leverages make it less than one.
 LEAST_FACTOR, MOST_FACTOR = 0.8, 1.01
 
 
@@ -42,29 +51,31 @@ def solve_apart(problem: Problem, targets: dict[int, list[Target]]) -> list[Poin
     """The maxima for each coefficient's targets in turn; or None, where this way will not do."""
     fitted = problem.likelihood.fitted(problem.theta, slice(None))
     variance, uniforms = fitted.variance, np.random.default_rng(1).random(len(fitted.q))
-    spreads = fitted.z.variances(problem.root) if problem.firth else np.zeros(len(variance))
+    spreads = fitted.z.variances(problem.root)
     leverages, far_out = variance * spreads, np.flatnonzero(spreads > MAX_PREDICTOR_VARIANCE)
 
     def solve(index: int, own: list[Target]) -> dict[int, Point]:
         moves = np.abs(fitted.z.predictor(problem.root @ problem.normals[index]))
-        if (moves[far_out] > SOME_MOVE).any():
+        if problem.firth and (moves[far_out] > SOME_MOVE).any():
             return {}
         farthest = np.abs(np.hstack([target.shifts for target in own])).max()
         chances = rows_wanted(variance, moves * max(1, farthest / USUAL_REACH))
+        chances += ROWS_BY_LEVERAGE * (moves @ leverages) * moves * leverages
         if problem.firth:
-            chances += ROWS_FOR_PENALTY * (moves @ leverages) * moves * leverages
             chances[moves > LARGE_MOVE] = 1
-        kept = np.flatnonzero(uniforms < chances)
+        kept = np.flatnonzero((uniforms < chances) & (moves > NO_MOVE))
         rows = problem.likelihood.take(kept, np.maximum(1 / chances[kept], 1))
         with np.errstate(all="ignore"):
-            return _Neighbourhood(problem, rows, spreads[kept]).solve(index, own)
+            return (
+                _Neighbourhood(problem, rows, spreads[kept]).solve(index, own) if kept.size else {}
+            )
 
     found = {index: solve(index, own) for index, own in targets.items()}
     return [found[index].get(k) for index, own in targets.items() for k in range(len(own))]
 
 
 class _Neighbourhood:
-    """Some rows, and a parabola for the rest. For Firth, ``spreads`` holds their z'Vz."""
+    """Some rows, and a parabola for the rest. ``spreads`` holds their z'Vz."""
 
     def __init__(self, problem: Problem, rows: Likelihood, spreads: np.ndarray) -> None:
         self.problem, self.rows, self.spreads = problem, rows, spreads
@@ -75,9 +86,12 @@ class _Neighbourhood:
         """The points that pass all checks, by the numbers of their targets."""
         problem, z = self.problem, self.top.z
         targets = [target._replace(indices=[0]) for target in targets]
-        # A rare level moves as a whole, and so does a rare baseline, the other way.
+        # A rare level moves as a whole, a rare baseline the other way, and skew bends the path.
         moves = z.predictor(problem.root @ problem.normals[index])
-        groups = [z.total(self.variance * (side * moves > LARGE_MOVE)) for side in (-1, 1)]
+        groups = [
+            z.total(self.variance * part)
+            for part in (moves > LARGE_MOVE, moves < -LARGE_MOVE, moves**2)
+        ]
         basis = _extended(problem.normals[[index]], groups @ problem.root, SHORTEST)
         for growths_left in reversed(range(MAX_GROWTHS)):
             root, identity = problem.root @ basis.T, np.eye(len(basis))
@@ -89,39 +103,53 @@ class _Neighbourhood:
                 return {}
             distances, inner, r, pace = map(np.array, zip(*found.values(), strict=True))
             positions, moves = inner @ basis, inner @ t
-            scores = self._scores_beyond_parabola(moves) / r[:, None]
-            scores -= scores @ basis.T @ basis
+            drops, scores = self._drops_and_scores(positions, moves)
+            scores = (scores - np.outer(scores @ basis[0], basis[0])) / r[:, None]
             gains = np.vecdot(scores, scores)
-            if not (growths_left and np.isfinite(gains).all() and gains.max() > TOLERANCE**2):
+            wider = _extended(basis, scores[gains > TOLERANCE**2], TOLERANCE / 2)
+            if not growths_left or len(wider) == len(basis):
                 break
-            basis = _extended(basis, scores, TOLERANCE / 4)
+            basis = wider
         # The rows were chosen for moves along the normal. Any other gives the rest a cubic term.
         astray = inner - np.outer(r / pace * distances / inner[:, 0], identity[0])
         error = np.abs(np.vecdot(astray @ rest, astray)) ** 1.5 / 3 / r**2
-        exact = 2 * self._firths_drops(positions, moves) / r**2 if problem.firth else 1
-        factor = np.sqrt(exact - gains)
+        factor = np.sqrt(2 * drops / r**2 - gains)
         is_good = (gains <= TOLERANCE**2) & (error <= MAX_ERROR)
         is_good &= (factor > LEAST_FACTOR) & (factor < MOST_FACTOR)
         points = map(Point, distances, positions, r * factor, pace / factor)
         return {k: point for k, point, good in zip(found, points, is_good, strict=True) if good}
 
-    def _scores_beyond_parabola(self, moves: np.ndarray) -> np.ndarray:
-        top = self.top
-        residuals = self.variance * moves - top.weight * (expit(self.eta + moves) - top.q)
-        return np.array([top.z.total(each) for each in residuals]) @ self.problem.root
-
-    def _firths_drops(self, positions: np.ndarray, moves: np.ndarray) -> np.ndarray:
-        """How far the objective lies below its tangent plane at the top, with the whole penalty."""
-        (_, z, _, weight, q), root, eta = self.top, self.problem.root, self.eta + moves
-        drops = (np.logaddexp(0, eta) - np.logaddexp(0, self.eta) - q * moves) @ weight
+    def _drops_and_scores(
+        self, positions: np.ndarray, moves: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of the whole objective, less its tangent plane at the top."""
+        (_, z, _, weight, top), eta = self.top, self.eta + moves
+        q = expit(eta)
+        drops = (np.logaddexp(0, eta) - np.logaddexp(0, self.eta) - top * moves) @ weight
         drops += (np.vecdot(positions, positions) - moves**2 @ self.variance) / 2
-        before = z.gram(self.variance)
-        used = np.flatnonzero(before.diagonal())
-        square, cov = np.ix_(used, used), root[used] @ root[used].T
-        after = np.array([z.gram(each)[square] for each in weight * expit(eta) * expit(-eta)])
-        signs, logarithms = np.linalg.slogdet(np.eye(len(used)) + cov @ (after - before[square]))
-        tangent = moves @ (self.variance * self.spreads * (0.5 - q))
-        return np.where(signs > 0, drops + tangent - logarithms / 2, np.nan)
+        residuals = self.variance * moves - weight * (q - top)
+        if self.problem.firth:
+            penalties, leverages = self._penalties(weight * q * expit(-eta))
+            tilt = self.variance * self.spreads * (0.5 - top)
+            drops += moves @ tilt - penalties
+            residuals += leverages * (0.5 - q) - tilt
+        return drops, np.array(
+            [z.total(each) for each in residuals]
+        ) @ self.problem.root - positions
+
+    def _penalties(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rise of Firth's penalty, and the leverages, for each set of the rows' variances."""
+        z = self.top.z.dense()
+        used = np.flatnonzero(z.any(axis=1))
+        t = np.linalg.qr(self.problem.root[used].T, mode="r") @ z[used]
+        rest = np.eye(len(t)) - (t * self.variance) @ t.T
+        penalties, leverages = np.full(len(variances), np.nan), np.zeros_like(variances)
+        for k, variance in enumerate(variances):
+            with suppress(ConvergenceError):
+                root = inverse_root(rest + (scaled := t * np.sqrt(variance)) @ scaled.T)
+                penalties[k] = -np.log(root.diagonal()).sum()
+                leverages[k] = squared_lengths(root.T @ scaled)
+        return penalties, leverages
 
 
 def _extended(basis: np.ndarray, vectors: np.ndarray, least: float) -> np.ndarray:

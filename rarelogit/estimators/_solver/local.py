@@ -35,6 +35,8 @@ NO_MOVE = 0.002
 SOME_MOVE = 0.1
 # From here on, a row may lose nearly all its information, and Firth's penalty shows what is left.
 LARGE_MOVE = 0.3
+# Firth's penalty is computed from stored dummies.
+MAX_DENSE_VALUES = 2**21
 MAX_GROWTHS = 5
 # The score that may be left at a point, over its signed root. Its gain is allowed for.
 TOLERANCE = 0.06
@@ -64,11 +66,11 @@ def solve_apart(problem: Problem, targets: dict[int, list[Target]]) -> list[Poin
         if problem.firth:
             chances[moves > LARGE_MOVE] = 1
         kept = np.flatnonzero((uniforms < chances) & (moves > NO_MOVE))
+        if not kept.size or (problem.firth and kept.size * len(problem.theta) > MAX_DENSE_VALUES):
+            return {}
         rows = problem.likelihood.take(kept, np.maximum(1 / chances[kept], 1))
         with np.errstate(all="ignore"):
-            return (
-                _Neighbourhood(problem, rows, spreads[kept]).solve(index, own) if kept.size else {}
-            )
+            return _Neighbourhood(problem, rows, spreads[kept]).solve(index, own)
 
     found = {index: solve(index, own) for index, own in targets.items()}
     return [found[index].get(k) for index, own in targets.items() for k in range(len(own))]
@@ -88,10 +90,8 @@ class _Neighbourhood:
         targets = [target._replace(indices=[0]) for target in targets]
         # A rare level moves as a whole, a rare baseline the other way, and skew bends the path.
         moves = z.predictor(problem.root @ problem.normals[index])
-        groups = [
-            z.total(self.variance * part)
-            for part in (moves > LARGE_MOVE, moves < -LARGE_MOVE, moves**2)
-        ]
+        parts = moves > LARGE_MOVE, moves < -LARGE_MOVE, moves**2
+        groups = [z.total(self.variance * part) for part in parts]
         basis = _extended(problem.normals[[index]], groups @ problem.root, SHORTEST)
         for growths_left in reversed(range(MAX_GROWTHS)):
             root, identity = problem.root @ basis.T, np.eye(len(basis))
@@ -106,7 +106,8 @@ class _Neighbourhood:
             drops, scores = self._drops_and_scores(positions, moves)
             scores = (scores - np.outer(scores @ basis[0], basis[0])) / r[:, None]
             gains = np.vecdot(scores, scores)
-            wider = _extended(basis, scores[gains > TOLERANCE**2], TOLERANCE / 2)
+            is_steep = np.isfinite(gains) & (gains > TOLERANCE**2)
+            wider = _extended(basis, scores[is_steep], TOLERANCE / 2)
             if not growths_left or len(wider) == len(basis):
                 break
             basis = wider
@@ -133,9 +134,8 @@ class _Neighbourhood:
             tilt = self.variance * self.spreads * (0.5 - top)
             drops += moves @ tilt - penalties
             residuals += leverages * (0.5 - q) - tilt
-        return drops, np.array(
-            [z.total(each) for each in residuals]
-        ) @ self.problem.root - positions
+        totals = np.array([z.total(each) for each in residuals])
+        return drops, totals @ self.problem.root - positions
 
     def _penalties(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rise of Firth's penalty, and the leverages, for each set of the rows' variances."""

@@ -126,6 +126,18 @@ def test_a_few_rows_of_each_level_give_the_profiles_of_all(columns, monkeypatch)
     assert few.test("g").statistic == pytest.approx(every.test("g").statistic, rel=0.02)
 
 
+def test_a_distant_test_meets_rows_that_the_estimate_fits_exactly():
+    """The largest values are certain cases at the estimate, and not at a slope of 0."""
+    rng = np.random.default_rng(0)
+    x = np.c_[rng.lognormal(0, 1.5, 30_000), rng.random(30_000) < 0.01]
+    x[:5, 0], x[:40, 1] = 600, 1
+    y = rng.random(len(x)) < expit(-6.5 + 0.05 * x[:, 0])
+    y[5] = True
+    result = rl.fit(x, y, bias_correction="firth")
+    ratio = likelihood_ratio(objective(x, y, True), result, [1], 0)
+    assert result.table()["z"].iloc[1] == pytest.approx(np.sqrt(ratio), rel=0.02)
+
+
 def test_a_level_with_far_fewer_cases_than_the_baseline_expects():
     """Its test moves the other rows too far for a parabola."""
     frame, y = long_tailed(8000, 6, -2.5)

@@ -14,6 +14,8 @@ ROWS_PER_COEFFICIENT = 2000
 ROWS_PER_LEVEL = 300
 # A row counts by the information that it could have this many standard errors from the top.
 REACH = 3.0
+# A test can be farther off. So about this many rows are kept for lying far out, at any risk.
+ROWS_FAR_OUT = 300
 MIN_ROWS = 20_000
 
 
@@ -35,8 +37,9 @@ def condensed(peak: Peak) -> Likelihood:
 
     def fill(block: slice) -> None:
         fitted = likelihood.fitted(peak.theta, block)
-        variance = fitted.variance
-        wanted = rows_wanted(variance, largest_moves(fitted.z))
+        variance, moves = fitted.variance, largest_moves(fitted.z)
+        wanted = rows_wanted(variance, moves)
+        wanted += ROWS_FAR_OUT / rows.size * np.square(moves**2 / max(np.mean(moves**2), 1e-150))
         if rows.factors:
             # Only beyond a move of one do a level's rows of low risk gain much on the others.
             squares = fitted.z.variances(peak.root)

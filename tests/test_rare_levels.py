@@ -112,8 +112,8 @@ def test_a_few_rows_of_each_level_give_the_profiles_of_all(columns, monkeypatch)
     frame, y = long_tailed(60_000, 12, -6.5)
     sizes = []
 
-    def noting_its_size(peak):
-        rows = condense.condensed(peak)
+    def noting_its_size(*arguments):
+        rows = condense.condensed(*arguments)
         sizes.append(len(rows.y))
         return rows
 
@@ -136,6 +136,19 @@ def test_a_distant_test_meets_rows_that_the_estimate_fits_exactly():
     result = rl.fit(x, y, bias_correction="firth")
     ratio = likelihood_ratio(objective(x, y, True), result, [1], 0)
     assert result.table()["z"].iloc[1] == pytest.approx(np.sqrt(ratio), rel=0.02)
+
+
+def test_a_profile_that_leaves_a_dominant_row_behind(monkeypatch):
+    """One row has nearly all of x's information, yet the interval spans many standard errors."""
+    frame, y = long_tailed(30_000, 4, -7.5)
+    frame["x"] = np.random.default_rng(1).normal(size=len(y))
+    frame.loc[np.argmin(y), "x"] = 2000
+    few = rl.fit(frame, y, bias_correction="firth")
+    monkeypatch.setattr(condense, "MIN_ROWS", np.inf)
+    every = rl.fit(frame, y, bias_correction="firth")
+    length = np.ptp(every.conf_int(0.99)[1])
+    assert length > 50 * every.se[1]
+    np.testing.assert_allclose(few.conf_int(0.99)[1], every.conf_int(0.99)[1], atol=length / 100)
 
 
 def test_a_level_with_far_fewer_cases_than_the_baseline_expects():

@@ -66,7 +66,7 @@ class Profiler:
 
     def __init__(self, peak: Peak, firth: bool, may_rise: bool) -> None:
         self.params, self.se = peak.params, row_lengths(peak.params_root)
-        self.likelihood = likelihood = condensed(peak)
+        self.likelihood = likelihood = condensed(peak, firth)
         root = peak.root
         if likelihood is not peak.likelihood:
             _, information = likelihood.score_and_information(peak.theta)

@@ -17,9 +17,12 @@ REACH = 3.0
 # A test can be farther off. So about this many rows are kept for lying far out, at any risk.
 ROWS_FAR_OUT = 300
 MIN_ROWS = 20_000
+# Firth's penalty can pin a far-out row, which then has such a share of a coefficient's information.
+# The profile leaves that row behind, and runs for hundreds of standard errors: it needs all rows.
+DOMINANT_SHARE = 0.3
 
 
-def condensed(peak: Peak) -> Likelihood:
+def condensed(peak: Peak, firth: bool) -> Likelihood:
     """Keep each row with a chance in proportion to its largest share in any information.
 
     A likelihood ratio depends on y only through the estimate, so cases are rows like any other.
@@ -35,10 +38,11 @@ def condensed(peak: Peak) -> Likelihood:
         image = z.image(directions)
         return np.abs(image, out=image).max(axis=0, initial=0).astype(float, copy=False)
 
-    def fill(block: slice) -> None:
+    def fill(block: slice) -> float:
+        """Returns the largest share of a row in a numeric column's information."""
         fitted = likelihood.fitted(peak.theta, block)
         variance, moves = fitted.variance, largest_moves(fitted.z)
-        wanted = rows_wanted(variance, moves)
+        wanted, share = rows_wanted(variance, moves), (variance * moves**2).max()
         wanted += ROWS_FAR_OUT / rows.size * np.square(moves**2 / max(np.mean(moves**2), 1e-150))
         if rows.factors:
             # Only beyond a move of one do a level's rows of low risk gain much on the others.
@@ -47,9 +51,10 @@ def condensed(peak: Peak) -> Likelihood:
             variance[far] = _grown(variance[far], np.sqrt(squares[far]) - 1)
             wanted += ROWS_PER_LEVEL * squares * variance
         chances[block] = np.minimum(wanted, 1)
+        return share
 
-    rows.over_blocks(fill, lambda *_: None)
-    if chances.sum() > len(chances) / 2:
+    is_dominated = rows.over_blocks(fill, max) > DOMINANT_SHARE
+    if (firth and is_dominated) or chances.sum() > len(chances) / 2:
         return likelihood
     kept = _draw(chances, rows)
     return likelihood.take(kept, 1 / chances[kept].astype(float))

@@ -74,4 +74,5 @@ def test_a_tap_shows_it_and_its_link_leads_on(visit, formula_faults):
     expect(preview).to_be_hidden()
     link.tap()
     preview.get_by_role("link", name="Go there").tap()
+    page.wait_for_url("**#ass-rare")
     expect(page.locator("#ass-rare .admonition-title")).to_be_in_viewport()

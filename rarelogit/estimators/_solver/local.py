@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from rarelogit._arrays.blocks import squared_lengths
 from rarelogit._arrays.linalg import inverse_root
+from rarelogit._arrays.threads import thread_map
 from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver.batch import (
     MAX_PREDICTOR_VARIANCE,
@@ -56,7 +57,8 @@ def solve_apart(problem: Problem, targets: dict[int, list[Target]]) -> list[Poin
     spreads = fitted.z.variances(problem.root)
     leverages, far_out = variance * spreads, np.flatnonzero(spreads > MAX_PREDICTOR_VARIANCE)
 
-    def solve(index: int, own: list[Target]) -> dict[int, Point]:
+    def solve(index: int) -> dict[int, Point]:
+        own = targets[index]
         moves = np.abs(fitted.z.predictor(problem.root @ problem.normals[index]))
         if problem.firth and (moves[far_out] > SOME_MOVE).any():
             return {}
@@ -72,7 +74,9 @@ def solve_apart(problem: Problem, targets: dict[int, list[Target]]) -> list[Poin
         with np.errstate(all="ignore"):
             return _Neighbourhood(problem, rows, spreads[kept]).solve(index, own)
 
-    found = {index: solve(index, own) for index, own in targets.items()}
+    # Only Firth's products are large enough to release the interpreter for long.
+    solved = thread_map(solve, [*targets], None if problem.firth else 1)
+    found = dict(zip(targets, solved, strict=True))
     return [found[index].get(k) for index, own in targets.items() for k in range(len(own))]
 
 

@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import rarelogit as rl
 from benchmarks.fits import data, long_tailed
@@ -24,6 +25,7 @@ def tricks() -> None:
     small, middle, large = (
         data(n, 10, 200 / 10**4 if n == 10**4 else 0.005) for n in (10**4, 10**5, 10**6)
     )
+    skewed = data(500_000, 30, 0.001, rl.Independent(*[stats.lognorm(1.3, scale=0.1)] * 30))
     flights = rl.load_flights()
     frame = flights[rl.FLIGHT_COVARIATES], flights["diverted"]
     codes = np.random.default_rng(0).integers(8, size=(10**6, 3))
@@ -58,6 +60,8 @@ def tricks() -> None:
     switches: list[tuple[str, Callable[[], object], str, object]] = [
         ("threads, 10^6 rows", fit(large), "_arrays.threads.MAX_THREADS", 1),
         ("the pilot, 10^6 rows", fit(large), f"{pilot}.MIN_PILOT_ROWS", NEVER),
+        ("far-out rows in the pilot, lognormal", fit(skewed), f"{pilot}.FAR_OUT", NEVER),
+        ("reading moved rows again, lognormal", fit(skewed), f"{search}.FEW_ROWS", 0),
         ("score-only passes, 10^6 rows", fit(large), f"{search}.ROWS_FOR_CHEAP_PASSES", NEVER),
         ("single precision, 10^4 rows", fit(small), f"{search}.in_single_precision", in_double),
         ("single precision, the flights", fit(frame), f"{search}.in_single_precision", in_double),

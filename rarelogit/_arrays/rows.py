@@ -39,9 +39,14 @@ class Rows:
     def of(cls, x: np.ndarray) -> "Rows":
         return cls(x, len(x))
 
+    @property
+    def columns(self) -> np.ndarray | tuple[np.ndarray, ...]:
+        """The numeric columns, as they are stored."""
+        return self.numbers if isinstance(self.numbers, tuple) else self.numbers.T
+
     @cached_property
     def numeric_columns(self) -> int:
-        return len(self.numbers) if isinstance(self.numbers, tuple) else self.numbers.shape[1]
+        return len(self.columns)
 
     @cached_property
     def width(self) -> int:

@@ -156,6 +156,5 @@ def _checked(rows: Rows, names: tuple[str, ...]) -> Rows:
 
     if over_blocks(is_finite, (rows.size, rows.numeric_columns // max(len(arrays), 1)), min):
         return rows
-    columns = rows.numbers if isinstance(rows.numbers, tuple) else rows.numbers.T
-    faults = [int(np.count_nonzero(~np.isfinite(column))) for column in columns]
+    faults = [int(np.count_nonzero(~np.isfinite(column))) for column in rows.columns]
     raise missing_values(dict(zip(names, faults, strict=True)))

@@ -34,9 +34,9 @@ class SignedRows:
     """
 
     def __init__(self, rows: Rows, y: np.ndarray) -> None:
-        columns = rows.numbers if isinstance(rows.numbers, tuple) else rows.numbers.T
+        pairs = [*map(_centre_and_unit, rows.columns)]
         self.units = np.ones(rows.width)
-        centre, self.units[rows.place] = np.reshape([*map(_centre_and_unit, columns)], (-1, 2)).T
+        centre, self.units[rows.place] = np.reshape(pairs, (-1, 2)).T
         self.rows = replace(rows, centre=centre, whitening=None, precision=np.float64)
         largest = self.rows.for_each(lambda z: self._scaled(z).absolute().columns.max(0, initial=1))
         self.multiplier = np.where(y, 1, -1) / largest

@@ -74,13 +74,14 @@ def maximise(
     curvature: np.ndarray | None = None,
     cheapest: Pass = Pass.EXACT_INFORMATION,
     is_bound: bool = False,
-    is_settled: Callable[[np.ndarray, np.ndarray, float], bool] = lambda theta, step, size: True,
+    accept: Callable[[Solution, np.ndarray, float], Solution | None] = lambda last, *_: last,
 ) -> Solution:
     """Climb from ``theta`` until an exact Newton step is below ``tolerance``, and take that too.
 
     ``rough`` is a faster copy of the objective, for the passes that only steer. No pass computes
     less than ``cheapest``. ``curvature`` is a guess at the information, which saves computing it at
     the start. ``is_bound`` says that the objective's information only bounds its curvature.
+    ``accept`` sees a solution with its last step and that step's size, and may refuse or amend it.
     """
 
     def evaluate(point: np.ndarray) -> Derivatives:
@@ -96,8 +97,9 @@ def maximise(
         step = solve(curvature, here.score)
         size = abs(here.score @ step) ** 0.5
         is_exact = kind == Pass.EXACT_INFORMATION or (kind > Pass.SCORE and rough is None)
-        if size < tolerance and is_exact and is_settled(theta, step, size):
-            return Solution(theta + step, curvature, here.surprises)
+        last = Solution(theta + step, curvature, here.surprises)
+        if size < tolerance and is_exact and (solution := accept(last, step, size)):
+            return solution
         is_guessed = count == 0 and here.information is None
         contraction = min(GUESS_CONTRACTION if is_guessed else 1.0, size / previous)
         # With fresh curvature the error is squared at each step; otherwise it shrinks by a factor.

@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from math import ceil, log
 
 import numpy as np
 
 from rarelogit._arrays.linalg import solve
+from rarelogit._arrays.rows import Rows
 from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver.newton import Pass, maximise, restrained
 from rarelogit.estimators.likelihood import Fitted, Likelihood
@@ -17,6 +19,12 @@ MIN_PILOT_ROWS = 2500
 MIN_PILOT_ROWS_PER_COLUMN = 20
 # In standard errors. The pilot is about one away from the answer anyway.
 PILOT_TOLERANCE = 0.5
+# A row is far out if it is this many standard deviations from the mean, and if at most this share
+# of the rows is farther. A prime stride keeps the probe from following a period in the data.
+FAR_OUT = 5.5
+SHARE_FAR_OUT = 0.02
+PROBE_STRIDE = 199
+MAX_PROBE_ROWS = 5000
 
 
 def in_single_precision(likelihood: Likelihood) -> Likelihood:
@@ -79,20 +87,50 @@ def _class_weights(likelihood: Likelihood) -> tuple[float, float]:
 
 def _fit_pilot(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray]:
     """Undersampling with an offset, which no single row can dominate, as it could with weights."""
-    rows, of_case, of_control = _pilot_rows(likelihood.y)
-    pilot = likelihood.take(rows)
+    drawn, of_case, of_control = _draw(likelihood.y)
+    is_far = _far_out(likelihood.rows)
+    drawn = drawn[~is_far[drawn]]
+    pilot = likelihood.take(np.concatenate([drawn, np.flatnonzero(is_far)]))
     pilot = replace(pilot, rows=pilot.rows.in_single_precision(copy=True))
-    shifted = replace(pilot, offset=pilot.offset + np.log(of_case / of_control))
+    is_drawn = (np.arange(pilot.rows.size) < len(drawn)).astype(np.float32)
+    shifted = replace(pilot, offset=pilot.offset + log(of_case / of_control) * is_drawn)
     theta = maximise(shifted, _first_step(shifted), PILOT_TOLERANCE, cheapest=Pass.SCORE).theta
 
     def information(fitted: Fitted) -> list[np.ndarray]:
         """Each row stands for as many as its x, whatever its class, had a chance of being kept."""
-        return [fitted.z.gram(fitted.variance / (of_control + (of_case - of_control) * fitted.q))]
+        dropped = 1 - of_control - (of_case - of_control) * fitted.q
+        return [fitted.z.gram(fitted.variance / (1 - dropped * is_drawn[fitted.rows]))]
 
     return theta, pilot.add_up(theta, information)[0]
 
 
-def _pilot_rows(y: np.ndarray) -> tuple[np.ndarray, float, float]:
+def _far_out(rows: Rows) -> np.ndarray:
+    """Which rows the pilot must hold. In a skewed column, a few carry much of the information."""
+    is_far = np.zeros(rows.size, bool)
+    stride = PROBE_STRIDE * ceil(rows.size / PROBE_STRIDE / MAX_PROBE_ROWS)
+    probe = np.array([column[::stride] for column in rows.columns], float, ndmin=2)
+    if not probe.size:
+        return is_far
+    means, spreads = probe.mean(axis=1), probe.std(axis=1)
+    distances = np.abs(probe - means[:, None]) / np.where(spreads, spreads, 1)[:, None]
+    # A rare dummy is far out too, but each of its rows is like the others.
+    skewed = [
+        j for j, row in enumerate(distances) if row.max() > FAR_OUT and len(np.unique(row)) > 2
+    ]
+    if not skewed:
+        return is_far
+    reach = spreads * max(FAR_OUT, np.quantile(distances[skewed].max(axis=0), 1 - SHARE_FAR_OUT))
+
+    def mark(block: slice) -> None:
+        for j in skewed:
+            values = np.ascontiguousarray(rows.columns[j][block])
+            is_far[block] |= (values < means[j] - reach[j]) | (values > means[j] + reach[j])
+
+    rows.over_blocks(mark, lambda *_: None)
+    return is_far
+
+
+def _draw(y: np.ndarray) -> tuple[np.ndarray, float, float]:
     """Rows, and the shares of cases and controls. A random draw is safe from periodic data."""
     rng = np.random.default_rng(0)
     rare_class = 2 * np.count_nonzero(y) <= len(y)

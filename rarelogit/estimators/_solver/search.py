@@ -6,7 +6,7 @@ whether an estimate exists, and look for it in orthogonal columns.
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from rarelogit.estimators._solver import diagnosis
 from rarelogit.estimators._solver.newton import NotSettled, Pass, Solution, maximise
 from rarelogit.estimators._solver.peaks import highest_peak
 from rarelogit.estimators._solver.pilot import (
+    has_pilot,
     in_single_precision,
     intercept_only,
     starting_point,
@@ -32,21 +33,26 @@ ROWS_FOR_CHEAP_PASSES = 4000
 WIDTH_FOR_SCORE_PASSES = 4
 # Under separation every Newton step moves some predictor by about one, however flat the objective.
 SEPARATING_MOVE = 0.1
+# A share of the rows. A copy of more would take about as long as a pass, and much memory.
+FEW_ROWS = 0.05
 
 
 class Accuracy(NamedTuple):
     """The last Newton step is below ``step`` standard errors, and moves no predictor by ``move``.
 
     The estimate is then off by less than step * move / 2 standard errors. The information is from
-    before that step, so a standard error is off by less than the share move / 2.
+    before that step, so a standard error is off by less than the share move / 2. A few rows of
+    large data may move by up to ``move_of_few``. Their information is then computed again, and the
+    estimate is off by less than step * move_of_few / 2.
     """
 
     step: float
     move: float
+    move_of_few: float
 
 
-EXACT = Accuracy(step=1e-3, move=2e-5)
-FOR_SIMULATION = Accuracy(step=0.12, move=0.03)
+EXACT = Accuracy(step=1e-3, move=2e-5, move_of_few=1e-3)
+FOR_SIMULATION = Accuracy(step=0.12, move=0.03, move_of_few=0.03)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,12 +126,6 @@ class Search:
             starting_point(rough) if start is None else (rows.in_units_of_blocks(start), None)
         )
 
-        def is_settled(theta: np.ndarray, step: np.ndarray, size: float) -> bool:
-            move = self._largest_move(likelihood, theta, step)
-            if move > SEPARATING_MOVE and size < EXACT.step:
-                raise NotSettled("The likelihood is flat, but a predictor still moves.", theta)
-            return move < self.accuracy.move
-
         solution = maximise(
             likelihood,
             theta,
@@ -133,7 +133,7 @@ class Search:
             rough=None if rough is likelihood else rough,
             curvature=curvature,
             cheapest=cheapest,
-            is_settled=is_settled,
+            accept=partial(self._accepted, likelihood, exists=False),
         )
         return self._peak(likelihood, solution)
 
@@ -159,9 +159,7 @@ class Search:
             likelihood,
             intercept_only(likelihood) if start is None else start,
             self._tolerance(likelihood),
-            is_settled=lambda theta, step, _: (
-                self._largest_move(likelihood, theta, step) < self.accuracy.move
-            ),
+            accept=partial(self._accepted, likelihood, exists=True),
         )
 
     def _highest_firth(self, likelihood: Likelihood, start: np.ndarray | None) -> Solution:
@@ -180,20 +178,43 @@ class Search:
         assert solution.surprises is not None
         return Peak(likelihood, solution.theta, root, solution.surprises)
 
-    def _largest_move(self, likelihood: Likelihood, theta: np.ndarray, step: np.ndarray) -> float:
-        """The most by which a Newton step changes the linear predictor of a row.
+    def _accepted(
+        self, likelihood: Likelihood, last: Solution, step: np.ndarray, size: float, *, exists: bool
+    ) -> Solution | None:
+        """The solution, if its last step moved no row far. ``exists`` rules out separation."""
+        before = last.theta - step
+        move, is_moved = _moves(likelihood, before, step, self.accuracy.move)
+        if move < self.accuracy.move:
+            return last
+        if move > SEPARATING_MOVE and size < EXACT.step and not exists:
+            raise NotSettled("The likelihood is flat, but a predictor still moves.", before)
+        are_few = has_pilot(likelihood) and np.count_nonzero(is_moved) < FEW_ROWS * len(is_moved)
+        if not (are_few and move < self.accuracy.move_of_few):
+            return None
+        moved = likelihood.take(np.flatnonzero(is_moved))
+        old, new = (moved.score_and_information(theta)[1] for theta in (before, last.theta))
+        return last._replace(information=last.information + (new - old))
 
-        It bounds the relative change of the information. Below 1, it also proves that the data are
-        not separated: with residuals r, the step's equation says that the sum of (r - v step'z) z
-        is zero; each term keeps the sign of its r; and no separating direction allows that. Rows
-        that are fitted exactly take no part in the equation, and are left out.
-        """
 
-        def block_move(rows: slice) -> float:
-            moves = likelihood.rows.block(rows).predictor(step)
-            if (largest := max(moves.max(), -moves.min())) < self.accuracy.move:
-                return largest
-            fitted = likelihood.fitted(theta, rows)
-            return np.max(np.abs(moves) * (fitted.q != fitted.y))
+def _moves(
+    likelihood: Likelihood, theta: np.ndarray, step: np.ndarray, small: float
+) -> tuple[float, np.ndarray]:
+    """The most by which a Newton step changes a row's predictor, and where that is not ``small``.
 
-        return likelihood.rows.over_blocks(block_move, max)
+    A move bounds the relative change of the row's information. Below 1, the largest also proves
+    that the data are not separated: with residuals r, the step's equation says that the sum of
+    (r - v step'z) z is zero; each term keeps the sign of its r; and no separating direction allows
+    that. Rows that are fitted exactly take no part in the equation, and are left out.
+    """
+    is_moved = np.zeros(likelihood.rows.size, bool)
+
+    def largest(rows: slice) -> float:
+        moves = likelihood.rows.block(rows).predictor(step)
+        if (move := np.abs(moves, out=moves).max()) < small:
+            return move
+        fitted = likelihood.fitted(theta, rows)
+        moves *= fitted.q != fitted.y
+        is_moved[rows] = moves >= small
+        return moves.max()
+
+    return likelihood.rows.over_blocks(largest, max), is_moved

@@ -17,7 +17,7 @@ from rarelogit.errors import ConvergenceError
 from rarelogit.estimators._solver.batch import Problem, Target, is_small_enough, solve_together
 from rarelogit.estimators._solver.condense import condensed
 from rarelogit.estimators._solver.local import solve_apart
-from rarelogit.estimators._solver.restrict import Point, Surface
+from rarelogit.estimators._solver.restrict import JUMP, MAX_POINTS, Point, Surface
 from rarelogit.estimators._solver.search import Peak
 from rarelogit.estimators.bias import Firth
 from rarelogit.estimators.likelihood import Fitted
@@ -30,9 +30,6 @@ STATIONS = ((0.9, 0.4), (USUAL, 0.12), (3.0, 0.3), (4.2, 0.5))
 FEW_STATIONS = ((USUAL, 0.3), (3.9, 0.8))
 # In standard errors.
 FAR = 6.0
-MAX_POINTS = 60
-# A bracket is not narrowed below this share of its distance from the top.
-JUMP = 0.002
 # With less work, one problem for all coefficients is faster than a small one for each. A row costs
 # the square of the width, and this much more for its exp and log. Firth's small problems cost more.
 MIN_WORK_FOR_LOCAL = 2_500_000
@@ -192,13 +189,28 @@ class Profiler:
             if point.r > aim + near and t - last.t > JUMP * (unit + t):
                 beyond = t
                 continue
-            last = point
-            # Firth's profile can rise again, towards a second peak. The interval then spans both.
-            points = [earlier for earlier in points if earlier.r < point.r]
-            if point.r > 0 and 0 < point.pace < np.inf:
-                points.append(point)
+            last, points = point, [*points, point]
             if point.r > aim - near or beyond - t < JUMP * (unit + t):
                 stations, beyond = [(r, gap) for r, gap in stations if point.r <= r - gap], np.inf
             if not stations:
                 break
+        points = _outermost(line.top, line.filled(points) if self.surface.is_bound else points)
         return points if points and points[-1].r >= USUAL else []
+
+
+def _outermost(top: Point, points: list[Point]) -> list[Point]:
+    """Firth's profile can rise again, towards a second peak. An interval then spans both.
+
+    So the path is cut where it first falls to the height of that peak, and jumps to it.
+    """
+    kept = [top]
+    for point in points:
+        lower = [earlier for earlier in kept[1:] if earlier.r >= point.r]
+        kept = kept[: len(kept) - len(lower)]
+        if point.r > 0:
+            if lower:
+                share = (1 - JUMP) * (point.r - kept[-1].r) / (lower[0].r - kept[-1].r)
+                ends = zip(kept[-1], lower[0], strict=True)
+                kept.append(Point(*(near + share * (far - near) for near, far in ends)))
+            kept.append(point._replace(pace=abs(point.pace)))
+    return kept[1:]

@@ -1,5 +1,6 @@
 """Maxima of an objective on planes at a distance from its top."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,6 +18,13 @@ LARGEST_ROOT = 37.0
 MAX_STRIDES = 60
 # Well above the errors of a value.
 CLEAR_RISE = 0.01
+# A bracket is not narrowed below this share of its distance from the top.
+JUMP = 0.002
+MAX_POINTS = 60
+# In the signed root. Between two points a profile is smooth if their mean slope predicts its rise
+# this well, and if the two slopes' own predictions differ by less than this.
+MAX_MISS = 0.15
+MAX_BEND = 1.0
 
 
 class HigherGround(Exception):
@@ -114,6 +122,32 @@ class Planes:
                 stride /= 4
         # Where the profile cannot be followed, twice its drop goes on as a straight line.
         return known._replace(r=known.r * float(t / known.t) ** 0.5 if known.t else 0.0)
+
+    def filled(self, points: list[Point]) -> list[Point]:
+        """These points, and more wherever the profile may pass from one peak to another."""
+        done, ahead = [self.top], points[::-1]
+        for _ in range(MAX_POINTS):
+            while ahead and _is_smooth(done[-1], ahead[-1]):
+                done.append(ahead.pop())
+            if not ahead:
+                break
+            ends, found = (done[-1], ahead[-1]), []
+            for end in ends:
+                with suppress(ConvergenceError):
+                    found.append(self.solve((ends[0].t + ends[1].t) / 2, end))
+            if found := [point for point in found if point.r > 0]:
+                ahead.append(min(found, key=lambda point: point.r))
+            else:
+                done.append(ahead.pop())
+        return done[1:] + ahead[::-1]
+
+
+def _is_smooth(near: Point, far: Point) -> bool:
+    length = far.t - near.t
+    if length < JUMP * (1 + far.t) or not (near.pace and far.pace):
+        return True
+    first, last = length / near.pace, length / far.pace
+    return abs(far.r - near.r - (first + last) / 2) < MAX_MISS and abs(last - first) < MAX_BEND
 
 
 class _Plane(NamedTuple):

@@ -167,6 +167,34 @@ def test_no_start_finds_a_higher_peak_with_a_skewed_covariate(seed):
         assert -other.fun < value(result.params) + 1e-6
 
 
+@pytest.mark.parametrize("far", [12, 20, 35, 60, 100])
+@pytest.mark.parametrize("seed", range(4))
+def test_firths_limits_at_every_level_with_a_far_out_control(seed, far):
+    """Such a row gives the profile a shoulder or a second peak. A grid needs no starting point."""
+    x, y = rl.Model(-2.0, [0.3]).sample(100, rng=seed)
+    x = x[:, 0]
+    x[np.argmin(y)] = -far
+    result = rl.fit(x, y, bias_correction="firth")
+    slopes = np.linspace(*result.conf_int(0.999)[1], 400)
+    intercepts = result.params[0] + np.linspace(-2, 1, 61)
+
+    def profile(slope):
+        eta = intercepts[:, None] + slope * x
+        v = expit(eta) * expit(-eta)
+        determinant = v.sum(axis=1) * (v @ x**2) - (v @ x) ** 2
+        return (eta @ y - np.logaddexp(0, eta).sum(axis=1) + np.log(determinant) / 2).max()
+
+    values = np.array([*map(profile, slopes)])
+    ratios = 2 * (objective(x, y, True)(result.params) - values)
+    for level in (0.5, 0.68, 0.8, 0.9, 0.95, 0.99):
+        # Limits are promised to a tenth in the signed root; the grid adds one of its steps.
+        r, step = stats.norm.ppf((1 + level) / 2), slopes[1] - slopes[0]
+        inner, outer = (slopes[ratios < (r + slack) ** 2][[0, -1]] for slack in (-0.1, 0.1))
+        lower, upper = result.conf_int(level)[1]
+        assert outer[0] - step <= lower <= inner[0] + step
+        assert inner[1] - step <= upper <= outer[1] + step
+
+
 def test_firth_with_many_columns_for_its_cases():
     x = np.random.default_rng(95).normal(size=(76, 22))
     result = rl.fit(x, np.arange(76) < 10, bias_correction="firth")

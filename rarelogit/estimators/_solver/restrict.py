@@ -23,8 +23,8 @@ JUMP = 0.002
 MAX_POINTS = 60
 # In the signed root. Between two points a profile is smooth if their mean slope predicts its rise
 # this well, and if the two slopes' own predictions differ by less than this.
-MAX_MISS = 0.15
-MAX_BEND = 1.0
+MAX_MISS = 0.1
+MAX_BEND = 0.7
 
 
 class HigherGround(Exception):

@@ -172,7 +172,7 @@ def test_no_start_finds_a_higher_peak_with_a_skewed_covariate(seed):
 def test_firths_limits_at_every_level_with_a_far_out_control(seed, far):
     """Such a row gives the profile a shoulder or a second peak. A grid needs no starting point."""
     x, y = rl.Model(-2.0, [0.3]).sample(100, rng=seed)
-    x = x[:, 0]
+    x = x.ravel()
     x[np.argmin(y)] = -far
     result = rl.fit(x, y, bias_correction="firth")
     slopes = np.linspace(*result.conf_int(0.999)[1], 400)
@@ -187,7 +187,7 @@ def test_firths_limits_at_every_level_with_a_far_out_control(seed, far):
     values = np.array([*map(profile, slopes)])
     ratios = 2 * (objective(x, y, True)(result.params) - values)
     for level in (0.5, 0.68, 0.8, 0.9, 0.95, 0.99):
-        # Limits are promised to a tenth in the signed root; the grid adds one of its steps.
+        # Interpolation may miss the signed root by a tenth; the grid adds one of its steps.
         r, step = stats.norm.ppf((1 + level) / 2), slopes[1] - slopes[0]
         inner, outer = (slopes[ratios < (r + slack) ** 2][[0, -1]] for slack in (-0.1, 0.1))
         lower, upper = result.conf_int(level)[1]

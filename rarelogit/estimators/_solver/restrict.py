@@ -22,7 +22,7 @@ CLEAR_RISE = 0.01
 JUMP = 0.002
 MAX_POINTS = 60
 # In the signed root. Between two points a profile is smooth if their mean slope predicts its rise
-# this well, and if the two slopes' own predictions differ by less than this.
+# to within MAX_MISS, and the two slopes' own predictions are within MAX_BEND of each other.
 MAX_MISS = 0.1
 MAX_BEND = 0.7
 
@@ -124,29 +124,38 @@ class Planes:
         return known._replace(r=known.r * float(t / known.t) ** 0.5 if known.t else 0.0)
 
     def filled(self, points: list[Point]) -> list[Point]:
-        """These points, and more wherever the profile may pass from one peak to another."""
-        done, ahead = [self.top], points[::-1]
-        for _ in range(MAX_POINTS):
-            while ahead and _is_smooth(done[-1], ahead[-1]):
-                done.append(ahead.pop())
-            if not ahead:
-                break
-            ends, found = (done[-1], ahead[-1]), []
-            for end in ends:
-                with suppress(ConvergenceError):
-                    found.append(self.solve((ends[0].t + ends[1].t) / 2, end))
-            if found := [point for point in found if point.r > 0]:
-                ahead.append(min(found, key=lambda point: point.r))
+        """These points, and more wherever the profile may pass from one ridge to another."""
+        done, ahead, added = [self.top], points[::-1], 0
+        while ahead:
+            near, far = done[-1], ahead[-1]
+            if _is_jump(near, far) and near.r > far.r + MAX_MISS:
+                done.pop()  # It missed the higher ridge, which is now followed inwards.
+            elif added < MAX_POINTS and (middle := self._between(near, far)):
+                ahead.append(middle)
+                added += 1
             else:
                 done.append(ahead.pop())
-        return done[1:] + ahead[::-1]
+        return done[1:]
+
+    def _between(self, near: Point, far: Point) -> Point | None:
+        """The higher of the maxima halfway that are reached from each end, if one is needed."""
+        if _is_smooth(near, far):
+            return None
+        found = []
+        for end in (near, far):
+            with suppress(ConvergenceError):
+                found.append(self.solve((near.t + far.t) / 2, end))
+        return min((point for point in found if point.r > 0), key=lambda p: p.r, default=None)
+
+
+def _is_jump(near: Point, far: Point) -> bool:
+    return far.t - near.t < JUMP * (1 + far.t)
 
 
 def _is_smooth(near: Point, far: Point) -> bool:
-    length = far.t - near.t
-    if length < JUMP * (1 + far.t) or not (near.pace and far.pace):
+    if _is_jump(near, far) or not (near.pace and far.pace):
         return True
-    first, last = length / near.pace, length / far.pace
+    first, last = ((far.t - near.t) / end.pace for end in (near, far))
     return abs(far.r - near.r - (first + last) / 2) < MAX_MISS and abs(last - first) < MAX_BEND
 
 

@@ -5,8 +5,10 @@ is not. A result keeps a few points of each profile, and no rows.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise, takewhile
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
@@ -210,7 +212,7 @@ def _outermost(top: Point, points: list[Point]) -> list[Point]:
         if point.r > 0:
             if lower:
                 share = (1 - JUMP) * (point.r - kept[-1].r) / (lower[0].r - kept[-1].r)
-                ends = zip(kept[-1], lower[0], strict=True)
+                ends: Iterable[tuple[Any, Any]] = zip(kept[-1], lower[0], strict=True)
                 kept.append(Point(*(near + share * (far - near) for near, far in ends)))
             kept.append(point._replace(pace=abs(point.pace)))
     return kept[1:]

@@ -87,12 +87,12 @@ def _class_weights(likelihood: Likelihood) -> tuple[float, float]:
 
 def _fit_pilot(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray]:
     """Undersampling with an offset, which no single row can dominate, as it could with weights."""
-    drawn, of_case, of_control = _draw(likelihood.y)
-    is_far = _far_out(likelihood.rows)
-    drawn = drawn[~is_far[drawn]]
-    pilot = likelihood.take(np.concatenate([drawn, np.flatnonzero(is_far)]))
+    rows, of_case, of_control = _draw(likelihood.y)
+    far = _far_out(likelihood.rows)
+    rows = np.concatenate([far, rows[~np.isin(rows, far)]])
+    pilot = likelihood.take(rows)
     pilot = replace(pilot, rows=pilot.rows.in_single_precision(copy=True))
-    is_drawn = (np.arange(pilot.rows.size) < len(drawn)).astype(np.float32)
+    is_drawn = np.repeat(np.array([0, 1], np.float32), [len(far), len(rows) - len(far)])
     shifted = replace(pilot, offset=pilot.offset + log(of_case / of_control) * is_drawn)
     theta = maximise(shifted, _first_step(shifted), PILOT_TOLERANCE, cheapest=Pass.SCORE).theta
 
@@ -105,12 +105,11 @@ def _fit_pilot(likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _far_out(rows: Rows) -> np.ndarray:
-    """Which rows the pilot must hold. In a skewed column, a few carry much of the information."""
-    is_far = np.zeros(rows.size, bool)
+    """The rows that the pilot must hold: they carry much of a skewed column's information."""
     stride = PROBE_STRIDE * ceil(rows.size / PROBE_STRIDE / MAX_PROBE_ROWS)
     probe = np.array([column[::stride] for column in rows.columns], float, ndmin=2)
     if not probe.size:
-        return is_far
+        return np.empty(0, np.intp)
     means, spreads = probe.mean(axis=1), probe.std(axis=1)
     distances = np.abs(probe - means[:, None]) / np.where(spreads, spreads, 1)[:, None]
     # A rare dummy is far out too, but each of its rows is like the others.
@@ -118,8 +117,9 @@ def _far_out(rows: Rows) -> np.ndarray:
         j for j, row in enumerate(distances) if row.max() > FAR_OUT and len(np.unique(row)) > 2
     ]
     if not skewed:
-        return is_far
+        return np.empty(0, np.intp)
     reach = spreads * max(FAR_OUT, np.quantile(distances[skewed].max(axis=0), 1 - SHARE_FAR_OUT))
+    is_far = np.zeros(rows.size, bool)
 
     def mark(block: slice) -> None:
         for j in skewed:
@@ -127,7 +127,7 @@ def _far_out(rows: Rows) -> np.ndarray:
             is_far[block] |= (values < means[j] - reach[j]) | (values > means[j] + reach[j])
 
     rows.over_blocks(mark, lambda *_: None)
-    return is_far
+    return np.flatnonzero(is_far)
 
 
 def _draw(y: np.ndarray) -> tuple[np.ndarray, float, float]:

@@ -25,7 +25,8 @@ def tricks() -> None:
     small, middle, large = (
         data(n, 10, 200 / 10**4 if n == 10**4 else 0.005) for n in (10**4, 10**5, 10**6)
     )
-    skewed = data(500_000, 30, 0.001, rl.Independent(*[stats.lognorm(1.3, scale=0.1)] * 30))
+    skewed = data(800_000, 14, 0.003, rl.Independent(*[stats.lognorm(1.4, scale=0.1)] * 14))
+    heavy = data(600_000, 12, 0.001, rl.Independent(*[stats.pareto(2)] * 12))
     flights = rl.load_flights()
     frame = flights[rl.FLIGHT_COVARIATES], flights["diverted"]
     codes = np.random.default_rng(0).integers(8, size=(10**6, 3))
@@ -61,6 +62,7 @@ def tricks() -> None:
         ("threads, 10^6 rows", fit(large), "_arrays.threads.MAX_THREADS", 1),
         ("the pilot, 10^6 rows", fit(large), f"{pilot}.MIN_PILOT_ROWS", NEVER),
         ("far-out rows in the pilot, lognormal", fit(skewed), f"{pilot}.FAR_OUT", NEVER),
+        ("far-out rows in the pilot, Pareto", fit(heavy), f"{pilot}.FAR_OUT", NEVER),
         ("reading moved rows again, lognormal", fit(skewed), f"{search}.FEW_ROWS", 0),
         ("score-only passes, 10^6 rows", fit(large), f"{search}.ROWS_FOR_CHEAP_PASSES", NEVER),
         ("single precision, 10^4 rows", fit(small), f"{search}.in_single_precision", in_double),

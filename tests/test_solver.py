@@ -1,4 +1,4 @@
-"""The solver's short cuts on large data: the same answer, from few passes over the rows."""
+"""The solver's short cuts on large data, and its path across the ridges of a profile."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 import rarelogit as rl
+from rarelogit.estimators._solver.restrict import MAX_MISS, Planes, Point
 from rarelogit.estimators._solver.search import Search
 from rarelogit.estimators.likelihood import Likelihood
 from rarelogit.estimators.sample import read_sample
@@ -47,3 +48,20 @@ def test_rows_that_the_last_step_moves_are_read_again(passes):
     assert passes.count(len(x)) == 1
     np.testing.assert_allclose((peak.params - peer.params) / peer.bse, 0, atol=1e-6)
     np.testing.assert_allclose(np.linalg.norm(peak.root, axis=1), peer.bse, rtol=1e-6)
+
+
+def test_a_narrow_ridge_is_followed_inwards():
+    """The higher ridge is found only from close by, so the first point halfway misses it."""
+
+    class TwoRidges(Planes):
+        def solve(self, t, known):
+            if known.pace == 4 and abs(t - known.t) < 0.6:
+                return Point(t, self.axis * t, 0.9 + t / 4, 4)
+            return Point(t, self.axis * t, t, 1)
+
+    line = TwoRidges(None, np.ones(1), np.empty((1, 0)))
+    points = line.filled([Point(0.9, line.axis * 0.9, 0.9, 1), Point(3, line.axis * 3, 1.65, 4)])
+    t, r = np.transpose([(point.t, point.r) for point in points])
+    grid = np.linspace(0.9, 3, 50)
+    highest = np.minimum(grid, 0.9 + grid / 4)
+    np.testing.assert_allclose(np.interp(grid, t, r), highest, atol=MAX_MISS)
